@@ -1,0 +1,1 @@
+"""A real HTCondor pool in containers, for the demo, the tests and the benchmarks."""

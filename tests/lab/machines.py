@@ -1,0 +1,70 @@
+"""The first process of the pool's own mount, network and pid namespaces: it boots every host.
+
+Mounts, links and processes all belong to those namespaces, so the kernel removes them when
+this process ends, however it ends.
+"""
+
+import os
+import secrets
+import subprocess
+import sys
+
+from . import cgroups, images
+from .provision import provision
+from .topology import STATE, SUBNET, hosts
+
+DISKS = STATE / "disks"
+
+
+def run(command):
+    subprocess.run(command.split(), check=True)
+
+
+def connect(host):
+    run(f"ip netns add {host.name}")
+    run(f"ip link add {host.name} type veth peer name eth0 netns {host.name}")
+    run(f"ip link set {host.name} master pool up")
+    run(f"ip -n {host.name} address add {host.address}/24 dev eth0")
+    run(f"ip -n {host.name} link set eth0 up")
+    run(f"ip -n {host.name} link set lo up")
+
+
+def mount_root(host):
+    upper, work, root = (DISKS / host.name / part for part in ("upper", "work", "root"))
+    for directory in (upper, work, root):
+        directory.mkdir(parents=True)
+    run(f"mount -t overlay overlay -o lowerdir={images.path(host.condor)},upperdir={upper},workdir={work} {root}")
+    return root
+
+
+def boot(host, root):
+    options = f"--boot --register=no --keep-unit --resolv-conf=off --console=pipe --machine={host.name}"
+    subprocess.Popen(
+        ["systemd-nspawn", *options.split(), f"--directory={root}", f"--network-namespace-path=/run/netns/{host.name}"],
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1", "SYSTEMD_NSPAWN_LOCK": "0"},
+        preexec_fn=lambda: cgroups.join(host.name),
+    )
+
+
+def main(full):
+    os.umask(0o022)
+    pool = hosts(full)
+    DISKS.mkdir()
+    run(f"mount -t tmpfs -o mode=755 tmpfs {DISKS}")
+    run("mount -t tmpfs -o mode=755 tmpfs /run")
+    run("ip link add pool type bridge")
+    run(f"ip address add {SUBNET}.1/24 dev pool")
+    run("ip link set pool up")
+    pool_password = secrets.token_hex(32)
+    for host in pool:
+        connect(host)
+        root = mount_root(host)
+        provision(root, host, pool, pool_password)
+        boot(host, root)
+    while True:
+        os.wait()  # as pid 1, reap whatever ends
+
+
+if __name__ == "__main__":
+    main(full="--full" in sys.argv)

@@ -1,0 +1,74 @@
+"""Turn a copy of an image into one host of an existing pool, secured as get_htcondor secures it."""
+
+import shutil
+import subprocess
+
+from .topology import DOMAIN, STATE, USERS
+
+QUICK_TIMERS = """\
+NEGOTIATOR_INTERVAL = 2
+NEGOTIATOR_MIN_INTERVAL = 1
+NEGOTIATOR_CYCLE_DELAY = 1
+SCHEDD_MIN_INTERVAL = 1
+SCHEDD_INTERVAL = 5
+UPDATE_INTERVAL = 5
+RUNBENCHMARKS = false
+"""
+
+ROLES = {
+    "central_manager": "use ROLE:get_htcondor_central_manager\n",
+    "standby_manager": "use ROLE:get_htcondor_central_manager\nDAEMON_LIST = MASTER COLLECTOR\n",
+    "submit": "use ROLE:get_htcondor_submit\n",
+    "execute": "use ROLE:get_htcondor_execute\nNUM_CPUS = 8\nMEMORY = 8192\n",
+    # A pool of its own, with its own key, as a CE at another site is.
+    "compute_entrypoint": """\
+use ROLE:get_htcondor_submit
+CONDOR_HOST = $(FULL_HOSTNAME)
+TRUST_DOMAIN = $(FULL_HOSTNAME)
+COLLECTOR_PORT = 9619
+COLLECTOR_HOST = $(FULL_HOSTNAME):9619
+SHARED_PORT_PORT = 9619
+DAEMON_LIST = MASTER COLLECTOR SCHEDD JOB_ROUTER
+OSG_ResourceGroup = "Example State University"
+SCHEDD_ATTRS = $(SCHEDD_ATTRS) OSG_ResourceGroup
+JOB_ROUTER_POLLING_PERIOD = 2
+JOB_ROUTER_ROUTE_NAMES = Batch
+JOB_ROUTER_ROUTE_Batch @=end
+  UNIVERSE VANILLA
+  REQUIREMENTS RoutedFromJobId is undefined
+@end
+""",
+}
+
+NOT_NEEDED = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "systemd-logind.service")
+
+
+def provision(root, host, pool, pool_password):
+    def write(name, text, mode=0o644):
+        target = root / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        target.write_text(text)
+        target.chmod(mode)
+
+    def inside(*command, stdin=None):
+        subprocess.run(["chroot", root, *command], input=stdin, text=True, check=True)
+
+    write("etc/hostname", f"{host.fqdn}\n")
+    write("etc/resolv.conf", "")
+    write("etc/hosts", "127.0.0.1 localhost\n" + "".join(f"{h.address} {h.fqdn} {h.name}\n" for h in pool))
+    write("root/.ssh/authorized_keys", (STATE / "key.pub").read_text(), 0o600)
+    for unit in NOT_NEEDED:
+        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
+    # The pool starts HTCondor itself, central managers first: the others take minutes to retry.
+    (root / "etc/systemd/system/multi-user.target.wants/condor.service").unlink()
+    for user in USERS:
+        inside("useradd", "--create-home", "--shell=/bin/bash", user)
+    shutil.rmtree(root / "var/log/journal", ignore_errors=True)
+
+    managers = ", ".join(h.fqdn for h in pool if h.role.endswith("_manager"))
+    write("etc/condor/config.d/01-role.config", f"CONDOR_HOST = {managers}\n{ROLES[host.role]}")
+    site = "" if host.role == "compute_entrypoint" else f"TRUST_DOMAIN = {DOMAIN}\n"
+    write("etc/condor/config.d/02-site.config", f"{site}UID_DOMAIN = {DOMAIN}\n{QUICK_TIMERS}")
+    write("etc/condor/passwords.d/POOL", host.name + pool_password if not site else pool_password, 0o600)
+    (root / "etc/condor/tokens.d").mkdir(mode=0o700, exist_ok=True)
