@@ -119,7 +119,7 @@ def _write_access_files(pool):
     (STATE / "ssh_config").write_text(
         "".join(f"Host {host.name}\n  HostName {host.address}\n" for host in pool)
         + f"Host *\n  User root\n  IdentityFile {STATE}/key\n  BatchMode yes\n  LogLevel ERROR\n  ConnectTimeout 10\n"
-        + f"  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n"
+        + "  StrictHostKeyChecking no\n  UserKnownHostsFile /dev/null\n"
         + f"  ControlMaster auto\n  ControlPersist 30m\n  ControlPath {STATE}/control-%n\n"
     )
     # Inside the pid namespace too, so that ssh's lingering master connections end with the pool.

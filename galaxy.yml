@@ -1,0 +1,18 @@
+---
+namespace: poolwatch
+name: htcondor
+version: 0.1.0
+readme: README.md
+authors: [poolwatch maintainers]
+description: Monitoring for an existing HTCondor pool, deployed and proved by Ansible
+license: [Apache-2.0]
+tags: [monitoring, linux, htcondor]
+build_ignore:
+  - .*
+  - "*.egg-info"
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - build
+  - inventory/lab
+  - tests
+  - Makefile

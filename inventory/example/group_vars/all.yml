@@ -1,0 +1,22 @@
+---
+# Every variable is optional. docs/variables.md lists them all.
+
+# Each job remembers these attributes of the last five slots it ran on.
+poolwatch_attrs_record: [Machine, OpSysAndVer, SLOT_INFO]
+
+# Record them even for users who set job_machine_attrs, and for jobs that are already queued.
+poolwatch_attrs_enforce: true
+
+poolwatch_ads_submitter_types:
+  # One more ad for each user who has such jobs.
+  BigMemorySubmitter:
+    constraint: RequestMemory >= 65536
+  # A built-in type that this site does not want.
+  CovidSubmitter: null
+
+# CEs whose pilots are counted.
+# poolwatch_ads_ces:
+#   - {host: ce.example.org, site: Example State University, cc_star: true}
+
+# Definitions for HTCondor's Prometheus exporter, on central managers that have it.
+# poolwatch_ads_metrics: [metricd]

@@ -1,0 +1,10 @@
+---
+# The pool's hosts can be reached only through this wrapper, which enters their network namespace.
+ansible_ssh_executable: /var/lib/poolwatch-lab/ssh
+ansible_ssh_args: -F /var/lib/poolwatch-lab/ssh_config
+ansible_ssh_transfer_method: piped
+ansible_python_interpreter: /usr/bin/python3
+
+poolwatch_attrs_record: [Machine, OpSysAndVer, SLOT_INFO]
+poolwatch_attrs_slot:
+  SLOT_INFO: rack 4

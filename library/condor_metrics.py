@@ -1,0 +1,90 @@
+#!/usr/bin/python
+"""Install metric definitions for HTCondor's own exporters."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: condor_metrics
+short_description: Let condor_metricd and condor_gangliad export poolwatch's ads
+description:
+  - Writes C(50_poolwatch) in the metrics directory of each exporter in O(exporters), and removes it from the others.
+  - An exporter that runs is reconfigured. None is started. One that this HTCondor lacks is passed over with a warning.
+author: poolwatch maintainers
+attributes:
+  check_mode: {description: Writes nothing., support: full}
+  diff_mode: {description: Shows the files before and after., support: full}
+options:
+  exporters:
+    description: The exporters that get definitions.
+    type: list
+    elements: str
+    choices: [metricd, gangliad]
+    required: true
+  types:
+    description: The ad types to export.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Prometheus can see GPU users
+  poolwatch.htcondor.condor_metrics:
+    exporters: [metricd]
+    types: [GpuSubmitter]
+"""
+
+RETURN = r"""
+paths:
+  description: The files of definitions.
+  type: list
+  elements: str
+  returned: success
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import daemons, knobs, metrics
+from ..module_utils.condor_text import attribute_names
+from ..module_utils.files import Change
+from ..module_utils.outcome import finish
+
+EXPORTERS = ["metricd", "gangliad"]
+
+
+def converge(module: AnsibleModule) -> dict[str, Any]:
+    types = attribute_names(module.params["types"])
+    changes = {}
+    for exporter in EXPORTERS:
+        wanted = exporter in module.params["exporters"]
+        directory = knobs.value_of(f"{exporter.upper()}_METRICS_CONFIG_DIR")
+        if directory and Path(directory).is_dir():
+            content = metrics.definitions(exporter, types) if wanted else None
+            changes[exporter] = Change.to(Path(directory, "50_poolwatch"), content)
+        elif wanted:
+            module.warn(f"this host's HTCondor has no condor_{exporter}, so it gets no metric definitions")
+    needed = {exporter: change for exporter, change in changes.items() if change.needed}
+    if not module.check_mode:
+        for exporter, change in needed.items():
+            change.apply()
+            daemons.reconfigure_child(exporter)
+    return {
+        "changed": bool(needed),
+        "diff": [change.diff for change in needed.values()],
+        "paths": [str(change.path) for change in changes.values() if change.after],
+    }
+
+
+def main() -> None:
+    options = {
+        "exporters": {"type": "list", "elements": "str", "required": True, "choices": EXPORTERS},
+        "types": {"type": "list", "elements": "str", "required": True},
+    }
+    finish(AnsibleModule(options, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

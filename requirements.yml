@@ -1,0 +1,4 @@
+---
+# poolwatch uses ansible.builtin alone, so it works on a controller with no internet.
+collections: []
+roles: []

@@ -1,0 +1,54 @@
+---
+argument_specs:
+  main: &spec
+    short_description: Publish custom ads that count jobs
+    options:
+      poolwatch_ads_submitter_types:
+        description: >-
+          Map of ad type to `{constraint: EXPR}`, merged over `GpuSubmitter`, `OsgSubmitter` and `CovidSubmitter`.
+          `null` removes a type. At most 50.
+        type: dict
+        default: {}
+      poolwatch_ads_on_osg:
+        description: Expression that is true for a running job that is on a glidein.
+        type: str
+        default: >-
+          isString(MachineAttrGLIDEIN_ResourceName0) ? MachineAttrGLIDEIN_ResourceName0 != "Local Job"
+          : MATCH_EXP_JOBGLIDEIN_ResourceName != "Local Job"
+      poolwatch_ads_ces:
+        description: One `{host, port, site, cc_star}` for each CE. Only `host` is needed, and the port is 9619.
+        type: list
+        elements: raw
+        default: []
+      poolwatch_ads_ce_collectors:
+        description: Collectors, as `host` or `host:port` (9619 by default), whose every schedd is a CE to count.
+        type: list
+        elements: str
+        default: []
+      poolwatch_ads_interval_minutes:
+        description: Minutes between cycles. It must divide an hour.
+        type: int
+        default: 1
+      poolwatch_ads_source_timeout:
+        description: Seconds that one schedd or CE has to answer.
+        type: int
+        default: 20
+      poolwatch_ads_deadline:
+        description: Seconds that a whole cycle may take, from 10 up to the interval.
+        type: int
+        default: 45
+      poolwatch_ads_forget_after_hours:
+        description: How long the ads of a schedd that is dead and gone from the collector stay, marked unknown.
+        type: int
+        default: 24
+      poolwatch_ads_metrics:
+        description: HTCondor's exporters that get metric definitions, of `metricd` and `gangliad`.
+        type: list
+        elements: str
+        choices: [metricd, gangliad]
+        default: []
+      poolwatch_ads_verify_timeout:
+        description: Seconds to wait for cron's first cycle. With 0, the interval, the deadline and 15 more.
+        type: int
+        default: 0
+  check: *spec

@@ -1,0 +1,7 @@
+---
+- name: Install the program
+  ansible.builtin.import_tasks: program.yml
+
+- name: Let it publish
+  ansible.builtin.import_tasks: publisher.yml
+  when: poolwatch_agent_publisher | bool

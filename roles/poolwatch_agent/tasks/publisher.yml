@@ -1,0 +1,26 @@
+---
+- name: The system user poolwatch exists
+  ansible.builtin.user:
+    name: poolwatch
+    comment: poolwatch cron jobs
+    system: true
+    home: /var/lib/poolwatch
+    create_home: false
+    shell: /usr/sbin/nologin
+
+- name: It has a token
+  condor_token:
+    path: /etc/poolwatch/tokens.d/poolwatch
+    owner: poolwatch
+    token: "{{ poolwatch_agent_token }}"
+  register: __poolwatch_agent_token
+
+# COLLECTOR.ALLOW_DAEMON would freeze the list as it stands at our line, and shut out hosts that a later file allows.
+- name: The collector, and no other daemon, takes ads from that token
+  condor_config:
+    name: 99_poolwatch-collector.conf
+    daemon: collector
+    append:
+      ALLOW_DAEMON_COLLECTOR: ["{{ __poolwatch_agent_token.identity }}"]
+    falls_back_to:
+      ALLOW_DAEMON_COLLECTOR: ALLOW_DAEMON

@@ -1,0 +1,15 @@
+---
+- name: Check the variables
+  ansible.builtin.import_tasks: check.yml
+
+- name: Configure job history
+  ansible.builtin.import_tasks: history.yml
+
+- name: Configure slot attributes
+  ansible.builtin.import_tasks: slot.yml
+
+- name: Verify job history
+  ansible.builtin.import_tasks: verify_history.yml
+
+- name: Verify slot attributes
+  ansible.builtin.import_tasks: verify_slot.yml

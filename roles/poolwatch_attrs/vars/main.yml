@@ -1,0 +1,2 @@
+---
+__poolwatch_attrs_recorded: "{{ [poolwatch_attrs_record, poolwatch_attrs_glidein] | flatten }}"

@@ -1,0 +1,3 @@
+---
+- name: Deploy poolwatch, then verify it
+  ansible.builtin.import_playbook: playbooks/site.yml

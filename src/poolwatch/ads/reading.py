@@ -1,0 +1,54 @@
+"""Read one source. Each function runs in a worker process."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from poolwatch.ads import counting
+from poolwatch.ads.counting import Counts
+from poolwatch.ads.settings import WANTS_GPU, Settings
+from poolwatch.ads.sources import INVENTORY, Source, located
+from poolwatch.condor import collector, schedd
+from poolwatch.condor.collector import Ad
+from poolwatch.condor.expressions import is_true
+from poolwatch.errors import PoolwatchError
+
+# Only tested, never grouped by: its value differs for each job.
+_IS_PILOT = "RoutedFromJobId =?= undefined"
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: Source
+    submitters: dict[str, dict[str, Counts]] = field(default_factory=dict)
+    pilots: Counts = field(default_factory=dict)
+
+
+def list_ces(ce_collector: str) -> list[Ad]:
+    return collector.schedds(ce_collector, extra=["OSG_ResourceGroup", "OSG_Resource", "IsCCStar"])
+
+
+def read(source: Source, settings: Settings) -> Reading:
+    if source.origin == INVENTORY:
+        source = located(source, _schedd_of_ce(source.key))
+    if not source.address:
+        raise PoolwatchError("the collector no longer lists it")
+    location = schedd.Location(source.address, source.version)
+    if source.is_ce:
+        return Reading(source, pilots=counting.of_pilots(schedd.count_jobs(location, _IS_PILOT, [WANTS_GPU])))
+    constraints = list(settings.submitter_types.values())
+    where = " || ".join(map(is_true, constraints)) or "false"
+    tests = [settings.on_osg, *constraints]
+    # Factories first: a job that is made between the two queries is then counted twice for a cycle, not lost.
+    groups = schedd.count_unmaterialized(location, where, tests) + schedd.count_jobs(location, where, tests)
+    return Reading(source, submitters=counting.by_type_and_user(groups, list(settings.submitter_types)))
+
+
+def _schedd_of_ce(endpoint: str) -> Ad:
+    ads = list_ces(endpoint)
+    host = endpoint.rpartition(":")[0]
+    if len(ads) > 1:
+        ads = [ad for ad in ads if f"{ad['Machine'].lower()}.".startswith(f"{host}.")]
+    if len(ads) != 1:
+        raise PoolwatchError(f"the collector at {endpoint} lists {len(ads)} schedds for {host}, and a CE has one")
+    return ads[0]

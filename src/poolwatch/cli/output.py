@@ -1,0 +1,28 @@
+"""Tables and JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def printable(text: str) -> str:
+    """Text from ads is not ours: it must not drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Numbers are set to the right, and what is unknown is a question mark."""
+    cells = [list(headings), *([printable("?" if cell is None else str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    is_text = [any(isinstance(row[index], str) for row in rows) for index in range(len(headings))]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if text else cell.rjust(width) for cell, width, text in zip(row, widths, is_text)
+        ).rstrip()
+        for row in cells
+    )

@@ -1,0 +1,134 @@
+"""Read from, and write to, one collector."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from poolwatch.condor.bindings import classad2, htcondor2
+from poolwatch.errors import CollectorUnreachableError, PoolwatchError, RefusedError
+from poolwatch.workers import Failure, call_within
+
+Ad = dict[str, Any]
+
+TIMEOUT = 10
+
+
+def _setting(name: str) -> str:
+    return str(htcondor2.param.get(name) or "")
+
+
+def _listed(name: str) -> list[str]:
+    return [item for item in re.split(r"[\s,]+", _setting(name)) if item]
+
+
+def host_name() -> str:
+    return _setting("FULL_HOSTNAME")
+
+
+def of_pool() -> list[str]:
+    if collectors := _listed("COLLECTOR_HOST"):
+        return collectors
+    raise CollectorUnreachableError("HTCondor's configuration names no collector: set COLLECTOR_HOST, or use --pool")
+
+
+def own() -> str:
+    """This host's collector if it runs one, else the pool's first."""
+    if "COLLECTOR" not in (daemon.upper() for daemon in _listed("DAEMON_LIST")):
+        return of_pool()[0]
+    try:
+        return Path(_setting("COLLECTOR_ADDRESS_FILE")).read_text().partition("\n")[0]
+    except OSError as error:
+        raise CollectorUnreachableError(f"this host's collector is not running ({error})") from error
+
+
+def label(collector: str) -> str:
+    """A host name in place of HTCondor's long form of an address."""
+    alias = re.search(r"[?&]alias=([^&>]+)", collector)
+    return alias[1] if alias else collector
+
+
+def use_tokens_in(directory: Path) -> None:
+    htcondor2.param["SEC_TOKEN_DIRECTORY"] = os.environ["_CONDOR_SEC_TOKEN_DIRECTORY"] = str(directory)
+
+
+def schedds(collector: str, extra: Sequence[str] = ()) -> list[Ad]:
+    """The newest ad of each schedd. This can hang: call it in a worker."""
+    names = ["Name", "Machine", "MyAddress", "CondorVersion", *extra]
+    ads = htcondor2.Collector(collector).query(htcondor2.AdType.Schedd, projection=[*names, "LastHeardFrom"])
+    newest = {}
+    for ad in sorted(ads, key=lambda ad: ad.get("LastHeardFrom") or 0):
+        plain = {name: ad[name] for name in names if isinstance(ad.get(name), (str, bool))}
+        if isinstance(plain.get("Name"), str) and "MyAddress" in plain:
+            newest[plain["Name"]] = {"Machine": plain["Name"], "CondorVersion": "", **plain}
+    return list(newest.values())
+
+
+def read(collector: str, types: Iterable[str], where: str = "true", attributes: Sequence[str] = ()) -> list[Ad]:
+    """Custom ads, a table at a time. The bindings can only find them by also walking every slot ad."""
+    command = ["condor_status", "-pool", collector, "-json", "-constraint", where]
+    if attributes:
+        command += ["-attributes", ",".join(["MyType", "Name", *attributes])]
+    try:
+        queries = [
+            subprocess.Popen([*command, "-subsystem", name], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            for name in types
+        ]
+    except FileNotFoundError as error:
+        raise PoolwatchError("condor_status is not on the PATH: install HTCondor's command-line tools") from error
+    try:
+        return [ad for query in queries for ad in _answer(query, collector)]
+    finally:
+        for query in queries:
+            with query:
+                query.kill()
+
+
+def _answer(query: subprocess.Popen[bytes], collector: str) -> list[Ad]:
+    try:
+        output, errors = query.communicate(timeout=TIMEOUT)
+    except subprocess.TimeoutExpired as error:
+        raise unreachable(collector, f"no answer in {TIMEOUT} s") from error
+    if query.returncode:
+        raise unreachable(collector, " ".join(errors.decode(errors="replace").strip().splitlines()[:2]))
+    ads: list[Ad] = json.loads(output.decode(errors="replace").strip() or "[]")
+    return ads
+
+
+def unreachable(collector: str, reason: str) -> CollectorUnreachableError:
+    return CollectorUnreachableError(f"cannot read the collector {label(collector)}: {reason}")
+
+
+def advertise(collector: str, ads: Sequence[Ad]) -> None:
+    """The collector sends no acknowledgement: read the ads back to know that they arrived."""
+    _send(collector, ads, "UPDATE_AD_GENERIC")
+
+
+def withdraw(collector: str, ads: Sequence[Ad]) -> None:
+    notices = [{"MyType": "Query", "TargetType": ad["MyType"], "Name": ad["Name"]} for ad in ads]
+    _send(collector, notices, "INVALIDATE_ADS_GENERIC")
+
+
+def _send(collector: str, ads: Sequence[Ad], command: str) -> None:
+    def send() -> None:
+        # HTCondor 25 tries FS first, which succeeds as a local user whom the collector then refuses.
+        htcondor2.param["SEC_CLIENT_AUTHENTICATION_METHODS"] = "IDTOKENS"
+        known = [classad2.ClassAd({name: value for name, value in ad.items() if value is not None}) for ad in ads]
+        htcondor2.Collector(collector).advertise(known, command)
+
+    if ads and isinstance(failure := call_within(TIMEOUT, send), Failure):
+        read(collector, [ads[0]["MyType"]], where="false")  # tells a collector that is down from one that refuses
+        raise refused(collector, failure.reason)
+
+
+def refused(collector: str, reason: str) -> RefusedError:
+    return RefusedError(
+        f"the collector {label(collector)} refused the ads ({reason}): check that the token in"
+        f" {_setting('SEC_TOKEN_DIRECTORY')} is signed by this pool's key and that its identity is in"
+        " ALLOW_DAEMON_COLLECTOR; the CollectorLog has the collector's side"
+    )

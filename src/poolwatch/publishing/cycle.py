@@ -1,0 +1,109 @@
+"""Run one cycle of a cron job: as its user, alone, within its deadline, and on the record."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import pwd
+import signal
+import syslog
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Callable, NoReturn
+
+from poolwatch.errors import PoolwatchError
+from poolwatch.installation import STATE_DIR, USER
+from poolwatch.publishing import cron, status
+
+# Long enough for a cycle typed by hand and one from cron to take turns.
+LOCK_PATIENCE = 10
+
+
+@dataclass(frozen=True)
+class Cycle:
+    job: str
+    started: float
+    by_cron: bool | None
+
+    def limit_to(self, seconds: float) -> float:
+        """End the cycle with an error that long from now. Returns that time on the monotonic clock."""
+        _raise_after(seconds, f"the cycle passed its deadline of {seconds:.0f} s")
+        return time.monotonic() + seconds
+
+
+@dataclass(frozen=True)
+class Report:
+    summary: str
+    problems: list[str]
+    new_problems: list[str]
+
+
+def run(job: str, work: Callable[[Cycle], Report]) -> Report:
+    _become_own_user()
+    syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
+    try:
+        with _lock(job):
+            report = _on_the_record(Cycle(job, time.time(), cron.started_this_process()), work)
+    except PoolwatchError as error:
+        syslog.syslog(syslog.LOG_ERR, f"{job}: failed: {error}")
+        raise
+    level = syslog.LOG_WARNING if report.problems else syslog.LOG_INFO
+    syslog.syslog(level, "; ".join([f"{job}: {report.summary}", *report.problems]))
+    return report
+
+
+def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
+    outcome = status.CycleStatus(cycle.started, cycle.by_cron)
+    try:
+        report = work(cycle)
+        status.save(cycle.job, outcome)
+    except Exception as error:
+        failure = error if isinstance(error, PoolwatchError) else PoolwatchError(f"{type(error).__name__}: {error}")
+        with suppress(OSError):  # a full disk must not hide the first error
+            status.save(cycle.job, replace(outcome, error_kind=failure.kind, error=str(failure)))
+        raise failure from error
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    return report
+
+
+def _become_own_user() -> None:
+    """Files that root wrote would block cron's next cycle, and HTCondor reads a token only for its owner."""
+    try:
+        account = pwd.getpwnam(USER)
+    except KeyError:
+        raise PoolwatchError(f"this host has no user {USER}: deploy the poolwatch_ads role, or use --dry-run") from None
+    if os.geteuid() == 0:
+        os.initgroups(USER, account.pw_gid)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+        os.environ["HOME"] = account.pw_dir
+    elif os.geteuid() != account.pw_uid:
+        raise PoolwatchError(f"only root and the user {USER} may publish: use sudo, or --dry-run")
+    os.chdir("/")
+
+
+def _raise_after(seconds: float, message: str) -> None:
+    def expire(*_: object) -> NoReturn:
+        raise PoolwatchError(message)
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+@contextmanager
+def _lock(job: str) -> Iterator[None]:
+    """A POSIX lock ends with its process and is not inherited, so a killed cycle's workers cannot hold it."""
+    try:
+        descriptor = os.open(STATE_DIR / f"{job}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise PoolwatchError(f"cannot write in {STATE_DIR} ({error.strerror}): run site.yml again") from error
+    try:
+        _raise_after(LOCK_PATIENCE, f"another {job} cycle is still running, so this one did not start")
+        fcntl.lockf(descriptor, fcntl.LOCK_EX)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,79 @@
+"""Decide what is stale or failing from what the collectors and this host say."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from poolwatch.publishing.status import CycleStatus
+
+# A job is stale once two cycles in a row are missing.
+_MISSED_CYCLES, _SLACK = 2, 60
+
+
+class Level(IntEnum):
+    """Nagios's exit codes."""
+
+    OK = 0
+    WARNING = 1
+    CRITICAL = 2
+    UNKNOWN = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    subject: str
+    message: str
+
+
+def overall(findings: Sequence[Finding]) -> Level:
+    """A known failure outranks what could not be checked, and one collector of several is a warning."""
+    levels = {finding.level for finding in findings}
+    if Level.CRITICAL in levels:
+        return Level.CRITICAL
+    if levels <= {Level.UNKNOWN}:
+        return Level.UNKNOWN
+    return Level.OK if levels == {Level.OK} else Level.WARNING
+
+
+def of_collector(
+    name: str, heartbeats: Sequence[dict[str, Any]], ads: Sequence[dict[str, Any]], now: float
+) -> list[Finding]:
+    if not heartbeats:
+        return [Finding(Level.CRITICAL, name, "has no heartbeat: run `poolwatch health` on that host to see why")]
+    return [finding for beat in heartbeats for finding in _of_heartbeat(beat, ads, now)]
+
+
+def _of_heartbeat(beat: dict[str, Any], ads: Sequence[dict[str, Any]], now: float) -> list[Finding]:
+    name, age = beat["Name"], now - beat["LastHeardFrom"]
+    if age > _MISSED_CYCLES * beat["Interval"] + _SLACK:
+        message = f"stale: the last good cycle was {age:.0f} s ago, and one is due every {beat['Interval']} s"
+        return [Finding(Level.CRITICAL, name, message)]
+    findings = [Finding(Level.WARNING, name, problem) for problem in beat["Problems"]]
+    if unlisted := beat["SourcesFailed"] - len(beat["Problems"]):
+        findings.append(Finding(Level.WARNING, name, f"and {unlisted} more sources could not be read"))
+    own = [ad for ad in ads if ad.get("PoolwatchPublisher") == name]
+    next_cycle_under_way = any(ad["PoolwatchCycle"] > beat["PoolwatchCycle"] for ad in own)
+    held = Counter(ad["MyType"] for ad in own)
+    for ad_type, published in sorted(beat["AdCounts"].items()):
+        if held[ad_type] != published and not next_cycle_under_way:
+            message = f"published {published} {ad_type} ads, but the collector holds {held[ad_type]}"
+            findings.append(Finding(Level.WARNING, name, message))
+    summary = f"{len(own)} ads from {beat['Sources']} sources, {max(age, 0):.0f} s ago"
+    return findings or [Finding(Level.OK, name, summary)]
+
+
+def of_host(last_cycles: dict[str, CycleStatus | None], cron_running: bool | None, now: float) -> list[Finding]:
+    """`last_cycles` has an entry for each job that is scheduled on this host."""
+    findings = []
+    if last_cycles and cron_running is False:
+        findings.append(Finding(Level.CRITICAL, "this host", "cron is not running: start its service"))
+    for job, cycle in last_cycles.items():
+        if cycle and cycle.error:
+            message = f"the last cycle, {now - cycle.started:.0f} s ago, failed: {cycle.error}"
+            findings.append(Finding(Level.CRITICAL, f"{job} on this host", message))
+    return findings

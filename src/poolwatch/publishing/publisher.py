@@ -1,0 +1,76 @@
+"""Make a collector hold exactly a job's ads: send them, read them back, withdraw what is gone."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Callable
+
+from poolwatch.condor import collector
+from poolwatch.condor.collector import Ad
+from poolwatch.condor.expressions import quote
+from poolwatch.installation import TOKEN_DIR
+from poolwatch.publishing import heartbeat
+from poolwatch.publishing.cycle import Cycle
+
+READ_BACK_PATIENCE = 5
+
+
+def _key(ad: Ad) -> tuple[str, str]:
+    return ad["MyType"].lower(), ad["Name"]
+
+
+class Publisher:
+    def __init__(self, cycle: Cycle, interval: int) -> None:
+        collector.use_tokens_in(TOKEN_DIR)
+        self.collector = collector.own()
+        self._cycle = cycle
+        self._interval = interval
+        self._machine = collector.host_name()
+        self._name = heartbeat.publisher_name(cycle.job, self._machine)
+
+    def own_ads(self, types: Iterable[str], attributes: Sequence[str] = ()) -> list[Ad]:
+        return collector.read(self.collector, types, f"PoolwatchPublisher =?= {quote(self._name)}", attributes)
+
+    def last_types(self) -> list[str]:
+        return heartbeat.types_in(self.own_ads([heartbeat.TYPE], ["AdCounts"]))
+
+    def sync(self, ads: Sequence[Ad], types: Iterable[str], spare: Sequence[Ad] = ()) -> None:
+        """Own ads of these types that are in neither `ads` nor `spare` are withdrawn."""
+        stamp = {
+            "PoolwatchPublisher": self._name,
+            "PoolwatchCycle": int(self._cycle.started * 1000),
+            "ClassAdLifetime": max(900, 3 * self._interval),
+        }
+        collector.advertise(self.collector, [{**stamp, **ad} for ad in ads])
+        wanted = {_key(ad) for ad in ads}
+
+        def missing(found: list[Ad]) -> int:
+            return len(wanted - {_key(ad) for ad in found if ad.get("PoolwatchCycle") == stamp["PoolwatchCycle"]})
+
+        held = self._read_until_none(types, missing, "{} did not arrive")
+        kept = wanted | {_key(ad) for ad in spare}
+        gone = {_key(ad): ad for ad in held if _key(ad) not in kept}
+        if gone:
+            collector.withdraw(self.collector, list(gone.values()))
+            self._read_until_none(
+                {ad["MyType"] for ad in gone.values()},
+                lambda found: sum(_key(ad) in gone for ad in found),
+                "{} could not be withdrawn",
+            )
+
+    def beat(self, ads: Sequence[Ad], types: Iterable[str], sources: int, problems: Sequence[str]) -> None:
+        counts = {**dict.fromkeys(types, 0), **Counter(ad["MyType"] for ad in ads)}
+        beat = heartbeat.build(self._cycle, self._machine, self._interval, counts, sources, problems)
+        self.sync([beat], [heartbeat.TYPE])
+
+    def _read_until_none(self, types: Iterable[str], count_wrong: Callable[[list[Ad]], int], fault: str) -> list[Ad]:
+        deadline = time.monotonic() + READ_BACK_PATIENCE
+        pause = 0.02
+        while wrong := count_wrong(found := self.own_ads(types, ["PoolwatchCycle"])):
+            if time.monotonic() > deadline:
+                raise collector.refused(self.collector, fault.format(wrong))
+            time.sleep(pause)
+            pause = min(2 * pause, 1)
+        return found

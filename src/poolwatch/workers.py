@@ -1,0 +1,116 @@
+"""Run calls in forked processes, each with a deadline.
+
+HTCondor's bindings hold the GIL during a query and their timeouts are not deadlines,
+so only a process can be timed out.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import select
+import signal
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Callable, Generic, NoReturn, TypeVar
+
+Key = TypeVar("Key")
+Result = TypeVar("Result")
+
+MOST_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+
+
+@dataclass
+class _Child(Generic[Key]):
+    key: Key
+    pid: int
+    allowed: float
+    output: bytearray = field(default_factory=bytearray)
+
+
+class Workers(Generic[Key, Result]):
+    """Each call gets `timeout` seconds, and none runs past `deadline` (on the monotonic clock)."""
+
+    def __init__(self, timeout: float, deadline: float) -> None:
+        self._timeout = timeout
+        self._deadline = deadline
+        self._waiting: deque[tuple[Key, Callable[[], Result]]] = deque()
+        self._running: dict[int, _Child[Key]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def add(self, key: Key, call: Callable[[], Result]) -> None:
+        self._waiting.append((key, call))
+
+    def collect(self, wait: float | None = None) -> list[tuple[Key, Result | Failure]]:
+        """Wait up to `wait` seconds for news. The list may be empty."""
+        finished: list[tuple[Key, Result | Failure]] = []
+        while self._waiting and len(self._running) < MOST_AT_ONCE:
+            key, call = self._waiting.popleft()
+            allowed = min(self._timeout, self._deadline - time.monotonic())
+            if allowed > 0:
+                self._start(key, call, allowed)
+            else:
+                finished.append((key, Failure("not asked before the cycle's deadline")))
+        ready = select.select(list(self._running), [], [], wait)[0] if self._running else []
+        for pipe in ready:
+            if chunk := os.read(pipe, 1 << 20):
+                self._running[pipe].output += chunk
+            else:
+                os.close(pipe)
+                child = self._running.pop(pipe)
+                finished.append((child.key, self._outcome(child)))
+        return finished
+
+    def _start(self, key: Key, call: Callable[[], Result], allowed: float) -> None:
+        reader, writer = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            for pipe in (reader, *self._running):
+                os.close(pipe)  # or a write to a killed parent would block for ever
+            _work(call, allowed, writer)
+        os.close(writer)
+        self._running[reader] = _Child(key, pid, allowed)
+
+    def _outcome(self, child: _Child[Key]) -> Result | Failure:
+        status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+        if status == -signal.SIGALRM:
+            return Failure(f"no answer in {child.allowed:.0f} s")
+        if status:
+            return Failure(f"the query's process ended with status {status}")
+        outcome: Result | Failure = pickle.loads(child.output)
+        return outcome
+
+
+def _work(call: Callable[[], object], allowed: float, writer: int) -> NoReturn:
+    status = 1
+    try:
+        # The kernel enforces the deadline, so it holds even after the parent is killed.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, allowed)
+        try:
+            outcome = call()
+        except Exception as error:  # the bindings' exception types differ between versions
+            outcome = Failure(str(error) or type(error).__name__)
+        signal.setitimer(signal.ITIMER_REAL, 0)  # the answer is in; the parent may be busy
+        with os.fdopen(writer, "wb") as pipe:
+            pickle.dump(outcome, pipe)
+        status = 0
+    finally:
+        os._exit(status)
+
+
+def call_within(timeout: float, call: Callable[[], Result]) -> Result | Failure:
+    workers: Workers[None, Result] = Workers(timeout, time.monotonic() + timeout + 1)
+    workers.add(None, call)
+    while not (finished := workers.collect()):
+        pass
+    return finished[0][1]
