@@ -1,11 +1,10 @@
-"""python -m lab up | down | ssh HOST [COMMAND]"""
+"""python -m lab images | up | down"""
 
 import argparse
-import os
 import sys
 
-from . import pool
-from .topology import SSH, LabError
+from . import images, pool
+from .topology import LabError, hosts
 
 
 def main():
@@ -15,18 +14,14 @@ def main():
     up.add_argument("--full", action="store_true", help="add a second central manager and execute point, and a CE")
     up.add_argument("--owner", type=int, metavar="PID", help="end the pool when this process ends")
     commands.add_parser("down", help="end the pool and remove all but the cached images")
-    ssh = commands.add_parser("ssh", help="log in to a host as root")
-    ssh.add_argument("host")
-    ssh.add_argument("words", nargs=argparse.REMAINDER)
+    commands.add_parser("images", help="build the images that are not cached yet")
     args = parser.parse_args()
     if args.command == "up":
         pool.up(args.full, args.owner)
     elif args.command == "down":
         pool.down()
-    elif os.geteuid() or not pool.keeper_pid():
-        raise LabError("no test pool is running, or you are not root: start one with `sudo make demo`")
     else:
-        os.execv(SSH, [SSH, args.host, *args.words])
+        images.ensure({host.condor for host in hosts()})
 
 
 if __name__ == "__main__":

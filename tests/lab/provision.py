@@ -13,13 +13,24 @@ SCHEDD_MIN_INTERVAL = 1
 SCHEDD_INTERVAL = 5
 UPDATE_INTERVAL = 5
 RUNBENCHMARKS = false
+ENABLE_KERNEL_TUNING = false
 """
 
 ROLES = {
     "central_manager": "use ROLE:get_htcondor_central_manager\n",
     "standby_manager": "use ROLE:get_htcondor_central_manager\nDAEMON_LIST = MASTER COLLECTOR\n",
     "submit": "use ROLE:get_htcondor_submit\n",
-    "execute": "use ROLE:get_htcondor_execute\nNUM_CPUS = 8\nMEMORY = 8192\n",
+    # With no cgroup of its own for each job, which a container cannot count on, the procd measures their use.
+    "execute": """\
+use ROLE:get_htcondor_execute
+NUM_CPUS = 16
+MEMORY = 16384
+MACHINE_RESOURCE_GPUs = GPU-0 GPU-1
+BASE_CGROUP =
+STARTER_INITIAL_UPDATE_INTERVAL = 1
+STARTER_UPDATE_INTERVAL = 3
+POLLING_INTERVAL = 2
+""",
     # A pool of its own, with its own key, as a CE at another site is.
     "compute_entrypoint": """\
 use ROLE:get_htcondor_submit

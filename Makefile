@@ -1,0 +1,58 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+export PYTHONPATH := $(CURDIR)/tests
+
+LAB_PACKAGES := mmdebstrap systemd-container debian-archive-keyring iproute2 openssh-client
+
+.PHONY: help demo test unit lint molecule integration bench docs down lab-tools images
+.NOTPARALLEL:
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 18
+
+demo: lab-tools $(BIN)/ready ## boot a real pool, deploy to it and show the ads (root, Debian or Ubuntu)
+	@python -m lab.demo
+
+test: lab-tools lint unit molecule integration ## all of the checks (root, Debian or Ubuntu)
+
+unit: $(BIN)/ready ## the quick tests, with no root and no pool
+	pytest -q tests/unit
+
+lint: $(BIN)/ready ## ruff, mypy and ansible-lint
+	ruff check
+	ruff format --check
+	mypy
+	ansible-lint -q </dev/null
+
+molecule: lab-tools $(BIN)/ready ## converge, idempotence and verify for each role (root)
+	@python -m lab images
+	LAB_OWNER=$$$$ molecule test --all </dev/null; exit $$?
+
+integration: lab-tools $(BIN)/ready ## the tests against real daemons (root)
+	pytest -v --durations=10 tests/integration
+
+bench: lab-tools $(BIN)/ready ## the benchmarks, or one with ONLY=name (root)
+	python -m benchmarks $(ONLY)
+
+docs: $(BIN)/ready ## write docs/variables.md from the roles' argument specs
+	python -m variables_page > docs/variables.md
+
+down: ## end the test pool (root)
+	@$(PYTHON) -m lab down
+
+lab-tools: ## install the Debian packages that the test pool needs (root)
+	@[ "$$(id -u)" = 0 ] || { echo "The test pool needs root: use sudo. 'make unit' does not."; exit 1; }
+	@command -v apt-get >/dev/null || { echo "The test pool needs Debian or Ubuntu. 'make unit' does not."; exit 1; }
+	@packages="$(LAB_PACKAGES) $$($(PYTHON) -c 'import ensurepip' 2>/dev/null || echo python3-venv)"; \
+	[ "$$(dpkg-query -Wf '$${db:Status-Status}\n' $$packages 2>&1 | sort -u)" = installed ] || { \
+		echo "Installing $$packages"; apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $$packages >/dev/null; }
+
+$(BIN)/ready: requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Ansible 2.19 needs Python 3.11: set PYTHON")'
+	@echo "Installing Ansible and the test tools in $(VENV)"
+	@$(PYTHON) -m venv $(VENV)
+	@pip install -q --disable-pip-version-check -r requirements-dev.txt
+	@touch $@

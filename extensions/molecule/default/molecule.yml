@@ -1,0 +1,3 @@
+---
+scenario:
+  test_sequence: [create, destroy]

@@ -1,0 +1,6 @@
+---
+- name: Apply poolwatch_ads by itself
+  hosts: cm
+  gather_facts: false
+  roles:
+    - poolwatch_ads

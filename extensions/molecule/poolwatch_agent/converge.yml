@@ -1,0 +1,6 @@
+---
+- name: Apply poolwatch_agent by itself
+  hosts: cm
+  gather_facts: false
+  roles:
+    - poolwatch_agent

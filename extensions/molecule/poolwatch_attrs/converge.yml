@@ -1,0 +1,6 @@
+---
+- name: Apply poolwatch_attrs by itself
+  hosts: condor_access_points:condor_execute_points
+  gather_facts: false
+  roles:
+    - poolwatch_attrs

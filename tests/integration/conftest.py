@@ -1,0 +1,50 @@
+"""The pool that these tests share. With LAB_REUSE=1 they use the full pool that is running, and leave it up."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from lab import ansible, jobs, pool, topology
+from lab.pool import Shell
+
+HOSTS = SimpleNamespace(**{host.name: Shell(host.name) for host in topology.FULL})
+REUSE = bool(os.environ.get("LAB_REUSE"))
+
+
+@pytest.fixture(scope="session")
+def lab():
+    if pool.keeper_pid() and not REUSE:
+        pytest.exit("a test pool is already running: end it with `make down`, or set LAB_REUSE=1")
+    yield
+    if not REUSE:
+        pool.down()
+
+
+def boot():
+    pool.down()
+    pool.up(full=True, owner=None if REUSE else os.getpid())
+
+
+@pytest.fixture(scope="module")
+def fresh(lab):
+    """A pool that poolwatch has never touched."""
+    boot()
+    return HOSTS
+
+
+@pytest.fixture(scope="module")
+def hosts(lab):
+    """A pool with empty queues, on which site.yml has run with the lab's inventory."""
+    if not pool.keeper_pid():
+        boot()
+    ansible.deploy().checked()
+    jobs.clear(HOSTS.ap1, HOSTS.ap2, HOSTS.ce1)
+    return HOSTS
+
+
+@pytest.fixture
+def queues(hosts):
+    """The pool, with the test's jobs removed afterwards."""
+    yield hosts
+    jobs.clear(hosts.ap1, hosts.ap2, hosts.ce1)

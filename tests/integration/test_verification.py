@@ -1,0 +1,104 @@
+"""Verification fails, and says why."""
+
+import pytest
+
+from lab import ansible
+from lab.meddling import CONFIG_D, file_replaced, reconfigure, service_stopped
+
+TOKEN = "/etc/poolwatch/tokens.d/poolwatch"
+
+
+def verdict(host="cm", **arguments):
+    result = ansible.module(host, "condor_ad_check", **{"timeout": 1, **arguments})
+    assert result["failed"] is not result["passed"]
+    return result.get("reason"), result.get("msg")
+
+
+def verdict_after_a_cycle(manager):
+    since = float(manager.run("date +%s.%N"))
+    manager.attempt("poolwatch ads publish")
+    return verdict(manager.host, heartbeat="ads", newer_than=since)
+
+
+@pytest.fixture(scope="module")
+def foreign_token(hosts):
+    """Well formed, but signed with another pool's key."""
+    key = hosts.ce1.run("umask 077; cp /etc/condor/passwords.d/POOL /root/key; echo /root/key")
+    env = f"_CONDOR_TRUST_DOMAIN=pool.test _CONDOR_SEC_TOKEN_POOL_SIGNING_KEY_FILE={key}"
+    return hosts.ce1.run(f"{env} condor_token_create -identity poolwatch@pool.test")
+
+
+def test_site_yml_fails_on_a_wrong_token_and_on_a_broken_cron_job(hosts, foreign_token, tmp_path):
+    """Both at once, since each waits for cron."""
+    (tmp_path / "hosts.yml").write_text(f"all: {{hosts: {{cm: {{poolwatch_agent_token: {foreign_token}}}}}}}")
+    hosts.cm2.run("mkdir /var/lib/poolwatch/ads-memory.new")  # where each cycle must write a file
+    run = ansible.playbook("site.yml", "-i", tmp_path / "hosts.yml", "--limit=cm,cm2", "--tags=ads")
+    hosts.cm2.run("rmdir /var/lib/poolwatch/ads-memory.new")
+    assert run.hosts_with("failed") == {"cm", "cm2"}, run
+    on_host = {part.split("]")[0]: " ".join(part.split()) for part in run.output.split("fatal: [")[1:]}
+    assert "reason: refused" in on_host["cm"]
+    assert "signed by this pool" in on_host["cm"]
+    assert "reason: program_failed" in on_host["cm2"]
+    assert "Is a directory" in on_host["cm2"]
+    assert foreign_token not in run.output
+
+
+def test_a_token_that_the_collector_rejects_is_signed_again(hosts, foreign_token):
+    hosts.cm.write(TOKEN, foreign_token)
+    assert ansible.deploy("--limit=cm").checked().hosts_with("changed") == {"cm"}
+    assert hosts.cm.run("poolwatch ads publish") == ""
+
+
+def test_a_supplied_token_publishes_under_its_own_identity(hosts):
+    token = hosts.cm.run("condor_token_create -identity monitoring@pool.test -authz DAEMON -authz READ")
+    ansible.deploy("--limit=cm2", poolwatch_agent_token=token).checked()
+    assert hosts.cm2.run(f"cat {TOKEN}") == token
+    assert hosts.cm2.run("poolwatch ads publish") == ""
+
+
+def test_an_identity_that_the_collector_does_not_allow_is_refused(hosts):
+    try:
+        with file_replaced(hosts.cm2, f"{CONFIG_D}/99_poolwatch-collector.conf", None):
+            reconfigure(hosts.cm2)
+            reason, message = verdict_after_a_cycle(hosts.cm2)
+    finally:
+        reconfigure(hosts.cm2)
+    assert reason == "refused"
+    assert "ALLOW_DAEMON_COLLECTOR" in message
+
+
+def test_a_stopped_cron_fails_even_after_a_good_cycle_by_hand(hosts):
+    with service_stopped(hosts.cm, "cron"):
+        assert verdict_after_a_cycle(hosts.cm) == (
+            "cron_not_running",
+            "cron is not running on this host: start its service",
+        )
+
+
+def test_a_cron_line_that_never_fires_is_not_covered_by_a_cycle_by_hand(hosts):
+    with file_replaced(hosts.cm, "/etc/cron.d/poolwatch-ads", "# switched off\n"):
+        reason, message = verdict_after_a_cycle(hosts.cm)
+    assert reason == "cron_not_running"
+    assert "from a run by hand" in message
+
+
+def test_damaged_settings_are_a_failure_of_the_program(hosts):
+    with file_replaced(hosts.cm, "/etc/poolwatch/ads.json", "{"):
+        reason, message = verdict_after_a_cycle(hosts.cm)
+    assert reason == "program_failed"
+    assert "cannot read /etc/poolwatch/ads.json" in message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"type": "Scheduler", "count": 2, "attributes": ["TotalIdleJobs"], "max_age": 600}, None),
+        ({"type": "Scheduler", "count": 3}, "wrong_count"),
+        ({"type": "Scheduler", "attributes": ["Basement"]}, "wrong_attributes"),
+        ({"type": "Scheduler", "newer_than": 2**32}, "stale"),
+        ({"type": "GpuSubmitter", "constraint": 'User == "nobody"'}, "missing"),
+        ({"type": "Scheduler", "pool": "ep1"}, "collector_unreachable"),
+    ],
+)
+def test_ads_are_checked_by_count_attributes_and_age(hosts, arguments, reason):
+    assert verdict(**arguments)[0] == reason

@@ -1,0 +1,73 @@
+"""Change or break something on a host for the length of a `with` block."""
+
+import shlex
+from contextlib import contextmanager
+
+from .waiting import wait_for
+
+CONFIG_D = "/etc/condor/config.d"
+
+
+@contextmanager
+def file_replaced(shell, path, text):
+    """None removes the file. Its owner and mode are kept."""
+    quoted, saved = shlex.quote(path), shlex.quote("/root/saved" + path.replace("/", "-"))
+    shell.run(f"rm -f {saved}; [ ! -e {quoted} ] || cp -a {quoted} {saved}")
+    shell.run(f"rm -f {quoted}" if text is None else f"cat > {quoted}", text or "")
+    try:
+        yield
+    finally:
+        shell.run(f"if [ -e {saved} ]; then mv {saved} {quoted}; else rm -f {quoted}; fi")
+
+
+@contextmanager
+def site_config(shell, text, name="50-test.config", reconfig=True):
+    try:
+        with file_replaced(shell, f"{CONFIG_D}/{name}", text + "\n"):
+            if reconfig:
+                reconfigure(shell)
+            yield
+    finally:
+        if reconfig:
+            reconfigure(shell)
+
+
+def reconfigure(shell):
+    """Each daemon directly, which is done when the command returns; through the master it is not."""
+    shell.run(
+        'for d in COLLECTOR SCHEDD STARTD; do f=$(condor_config_val ${d}_ADDRESS_FILE); [ -s "$f" ] || continue;'
+        ' a=$(head -1 "$f"); condor_reconfig -addr "$a"; condor_config_val -address "$a" SUBSYSTEM; done; true'
+    )
+
+
+def daemon_pids(shell):
+    """The long-lived daemons, by name."""
+    listed = shell.attempt("pgrep -l '^condor_(master|collect|negotia|schedd|startd|shared_)'").stdout.split()
+    return dict(zip(listed[1::2], map(int, listed[::2])))
+
+
+@contextmanager
+def frozen(shell, daemon):
+    pid = daemon_pids(shell)[f"condor_{daemon}"[:15]]
+    shell.run(f"kill -STOP {pid}")
+    try:
+        yield
+    finally:
+        shell.run(f"kill -CONT {pid}")
+
+
+@contextmanager
+def service_stopped(shell, service, ready="true"):
+    shell.run(f"systemctl stop {service}")
+    try:
+        yield
+    finally:
+        shell.run(f"systemctl reset-failed; systemctl start {service}")
+        wait_for(lambda: shell.succeeds(ready), f"{service} to be back on {shell.host}")
+
+
+def fingerprint(shell):
+    """Changes if anything is written where a deploy could write."""
+    places = "/etc /opt /usr/local /var/lib/poolwatch /var/spool/cron"
+    listed = shell.attempt(f"find {places} ! -type d -printf '%p %s %T@ %m %u\\n' -o -print").stdout.splitlines()
+    return {line for line in listed if not line.startswith("/etc/condor/known_hosts")}  # the daemons' own notes

@@ -1,0 +1,34 @@
+"""Print docs/variables.md, from the roles' argument specs."""
+
+import json
+from pathlib import Path
+
+import yaml
+
+ROLES = sorted((Path(__file__).parent.parent / "roles").iterdir())
+INTRODUCTION = """\
+# Variables
+
+Every variable is optional. `make docs` writes this page from each role's `meta/argument_specs.yml`.
+"""
+
+
+def options_of(role):
+    return yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+
+
+def row(name, option):
+    cells = [f"`{name}`", f"`{json.dumps(option['default'])}`", option["description"]]
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
+
+
+def page():
+    return INTRODUCTION + "".join(
+        f"\n## {role.name}\n\n| Variable | Default | Meaning |\n|---|---|---|\n"
+        + "".join(row(name, option) for name, option in options_of(role).items())
+        for role in ROLES
+    )
+
+
+if __name__ == "__main__":
+    print(page(), end="")
