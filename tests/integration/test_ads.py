@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import HELD, NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import site_config
+from lab.meddling import reconfigure, site_config
 from lab.waiting import wait_for
 
 COUNTS = ("IdleJobs", "RunningJobs", "RunningJobsOSG", "HeldJobs")
@@ -169,7 +169,7 @@ def test_metricd_exports_the_ads(queues):
     assert "GpuSubmitterIdleJobs" in queues.cm.run("cat $(condor_config_val GANGLIAD_METRICS_CONFIG_DIR)/50_poolwatch")
     for manager in (queues.cm, queues.cm2):
         manager.run("poolwatch ads publish")
-    with site_config(queues.cm2, "use FEATURE:METRICD\nMETRICD_INTERVAL = 2"):
+    with site_config(queues.cm2, "use FEATURE:METRICD\nMETRICD = $(LIBEXEC)/condor_metricd\nMETRICD_INTERVAL = 2"):
         queues.cm2.run("condor_reconfig -master")
         read = "grep ^poolwatch_ $(condor_config_val LOG)/metrics.prom"
         lines = wait_for(lambda: queues.cm2.attempt(read).stdout.splitlines(), "metricd's file")
@@ -185,13 +185,15 @@ def test_metricd_exports_the_ads(queues):
 def test_a_schedd_that_flocks_here_is_counted(queues):
     token = queues.cm.run("condor_token_create -identity condor@pool.test")
     queues.ce1.run("umask 077; cat > /etc/condor/tokens.d/flock", token)
-    with site_config(queues.ce1, "FLOCK_TO = cm.pool.test:9618\nMIN_FLOCK_LEVEL = 1"):
+    with site_config(queues.ce1, "FLOCK_TO = cm.pool.test:9618\nMIN_FLOCK_LEVEL = 1", reconfig=False):
+        reconfigure(queues.ce1)
         jobs.submit(queues.ce1.as_user("bob"), 2, **WANTS_GPU, **NEVER_STARTS, **{"MY.RoutedFromJobId": '"0.0"'})
         wait_for(lambda: "ce1" in queues.cm.run("condor_status -pool cm -schedd -af Name"), "the schedd to flock")
         assert counts(publish(queues.cm, "GpuSubmitter"), ("Machine", "IdleJobs")) == {
-            "bob@pool.test": ("ce1.pool.test", 2)
+            "bob@ce1.pool.test": ("ce1.pool.test", 2)
         }
-    notice = (
-        'MyType = "Query"\nTargetType = "Scheduler"\nName = "ce1.pool.test"\nRequirements = Name == "ce1.pool.test"\n'
-    )
-    queues.cm.run("condor_advertise -pool cm INVALIDATE_SCHEDD_ADS - && rm /var/lib/poolwatch/ads-memory.json", notice)
+    queues.ce1.run("systemctl restart condor")  # only now does it tell this pool that it has left
+    wait_for(lambda: "ce1" not in queues.cm.run("condor_status -pool cm -schedd -af Name"), "the schedd to leave")
+    wait_for(lambda: queues.ce1.succeeds("condor_q"), "the CE to be back")
+    jobs.clear(queues.ce1)
+    queues.cm.run("poolwatch ads publish; rm /var/lib/poolwatch/ads-memory.json")

@@ -3,7 +3,7 @@
 import pytest
 
 from lab import ansible
-from lab.meddling import CONFIG_D, daemon_pids, service_stopped, site_config
+from lab.meddling import CONFIG_D, daemon_pids, reconfigure, service_stopped, site_config
 
 PATH = f"{CONFIG_D}/60-trial.conf"
 
@@ -38,9 +38,10 @@ def test_an_expression_that_does_not_parse_never_lands(schedd):
 
 
 def test_the_old_file_is_back_if_the_daemon_does_not_take_the_new(schedd):
-    only_for_the_daemon = "TRIAL = $(TRIAL)$ENV(CONDOR_PARENT_ID)"
-    with site_config(schedd, only_for_the_daemon, name="70-late", reconfig=False):
+    with site_config(schedd, "SCHEDD.DENY_ADMINISTRATOR = *\nSCHEDD.DENY_WRITE = *", reconfig=False):
+        reconfigure(schedd)
         result = configure("ap2", settings={"TRIAL": "new"}, timeout=1)
+    schedd.run(f"kill -HUP {daemon_pids(schedd)['condor_schedd']}")
     assert f"{PATH} is as it was before" in result["msg"]
     assert "TRIAL = good" in schedd.run(f"cat {PATH}")
 

@@ -14,7 +14,9 @@ from lab.waiting import wait_for
 
 def leftovers():
     links = subprocess.run(["ip", "-o", "link"], capture_output=True, text=True, check=True).stdout
-    processes = [path for path in cgroups.present() if path.exists() and (path / "cgroup.procs").read_text()]
+    processes = subprocess.run(
+        ["grep", "-ls", "poolwatch-lab", *Path("/proc").glob("[0-9]*/cgroup")], capture_output=True
+    ).stdout
     return processes, "poolwatch-lab" in Path("/proc/mounts").read_text(), " pool:" in links
 
 

@@ -20,7 +20,7 @@ class Run:
     output: str
 
     def __repr__(self):
-        return self.output[-6000:]
+        return self.output[-2500:]
 
     def says(self, text):
         """Ansible wraps long messages."""

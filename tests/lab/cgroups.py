@@ -1,5 +1,6 @@
 """Each container's systemd needs a cgroup of its own, on hosts with or without systemd."""
 
+import os
 from pathlib import Path
 
 ROOT = Path("/sys/fs/cgroup")
@@ -18,7 +19,7 @@ def join(name):
 
 
 def present():
-    return [directory for top in _tops() if top.exists() for directory in top.glob("**/")]
+    return [Path(directory) for top in _tops() for directory, _, _ in os.walk(top)]
 
 
 def remove():

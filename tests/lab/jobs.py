@@ -30,7 +30,9 @@ def submit(user, count=1, **commands):
 
 def ads(shell, selection, *attributes, tool="condor_q"):
     everyone = "-allusers" * (tool == "condor_q" and not str(selection)[0].isdigit())
-    return shell.json(f"{tool} {everyone} {selection} -json -attributes {','.join(attributes)}")
+    # Without their ids, condor_q takes all the jobs for one.
+    found = shell.json(f"{tool} {everyone} {selection} -json -attributes ClusterId,ProcId,{','.join(attributes)}")
+    return [{name: ad[name] for name in attributes if name in ad} for ad in found]
 
 
 def statuses(shell, cluster):

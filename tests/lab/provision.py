@@ -11,7 +11,9 @@ NEGOTIATOR_MIN_INTERVAL = 1
 NEGOTIATOR_CYCLE_DELAY = 1
 SCHEDD_MIN_INTERVAL = 1
 SCHEDD_INTERVAL = 5
-UPDATE_INTERVAL = 5
+UPDATE_INTERVAL = 3
+SHADOW_QUEUE_UPDATE_INTERVAL = 3
+PID_SNAPSHOT_INTERVAL = 3
 RUNBENCHMARKS = false
 ENABLE_KERNEL_TUNING = false
 """
@@ -35,7 +37,6 @@ POLLING_INTERVAL = 2
     "compute_entrypoint": """\
 use ROLE:get_htcondor_submit
 CONDOR_HOST = $(FULL_HOSTNAME)
-TRUST_DOMAIN = $(FULL_HOSTNAME)
 COLLECTOR_PORT = 9619
 COLLECTOR_HOST = $(FULL_HOSTNAME):9619
 SHARED_PORT_PORT = 9619
@@ -79,7 +80,7 @@ def provision(root, host, pool, pool_password):
 
     managers = ", ".join(h.fqdn for h in pool if h.role.endswith("_manager"))
     write("etc/condor/config.d/01-role.config", f"CONDOR_HOST = {managers}\n{ROLES[host.role]}")
-    site = "" if host.role == "compute_entrypoint" else f"TRUST_DOMAIN = {DOMAIN}\n"
-    write("etc/condor/config.d/02-site.config", f"{site}UID_DOMAIN = {DOMAIN}\n{QUICK_TIMERS}")
-    write("etc/condor/passwords.d/POOL", host.name + pool_password if not site else pool_password, 0o600)
+    domain = host.fqdn if host.role == "compute_entrypoint" else DOMAIN
+    write("etc/condor/config.d/02-site.config", f"TRUST_DOMAIN = {domain}\nUID_DOMAIN = {domain}\n{QUICK_TIMERS}")
+    write("etc/condor/passwords.d/POOL", domain + pool_password, 0o600)
     (root / "etc/condor/tokens.d").mkdir(mode=0o700, exist_ok=True)

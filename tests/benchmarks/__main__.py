@@ -1,0 +1,19 @@
+"""python -m benchmarks [NAME]...: each boots a pool of its own, and prints its figures."""
+
+import importlib
+import os
+import sys
+
+from lab import pool
+
+NAMES = ("ads",)
+
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"no benchmark is called {unknown.pop()}: the names are {', '.join(NAMES)}")
+for name in sys.argv[1:] or NAMES:
+    print(f"\n# {name}", flush=True)
+    pool.up(full=True, owner=os.getpid())
+    try:
+        importlib.import_module(f"benchmarks.{name}").main()
+    finally:
+        pool.down()
