@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import HELD, NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import reconfigure, site_config
+from lab.meddling import site_config
 from lab.waiting import wait_for
 
 COUNTS = ("IdleJobs", "RunningJobs", "RunningJobsOSG", "HeldJobs")
@@ -171,13 +171,13 @@ def test_metricd_exports_the_ads(queues):
         manager.run("poolwatch ads publish")
     with site_config(queues.cm2, "use FEATURE:METRICD\nMETRICD = $(LIBEXEC)/condor_metricd\nMETRICD_INTERVAL = 2"):
         queues.cm2.run("condor_reconfig -master")
-        read = "grep ^poolwatch_ $(condor_config_val LOG)/metrics.prom"
+        read = "grep ^htcondor_poolwatch_ $(condor_config_val LOG)/metrics.prom"
         lines = wait_for(lambda: queues.cm2.attempt(read).stdout.splitlines(), "metricd's file")
     queues.cm2.run("condor_reconfig -master")
-    (idle,) = [line for line in lines if line.startswith("poolwatch_submitter_idle_jobs{")]
+    (idle,) = [line for line in lines if line.startswith("htcondor_poolwatch_submitter_idle_jobs{")]
     assert all(label in idle for label in ('user="alice@pool.test"', 'type="GpuSubmitter"', 'schedd="ap1.pool.test"'))
     assert idle.split("} ")[1].split()[0] == "3"
-    assert any(line.startswith("poolwatch_ce_accessible{") for line in lines)
+    assert any(line.startswith("htcondor_poolwatch_ce_accessible{") for line in lines)
     ansible.deploy("--tags=ads").checked()
     assert not queues.cm2.succeeds("ls /etc/condor/metrics.d/50_poolwatch")
 
@@ -185,15 +185,13 @@ def test_metricd_exports_the_ads(queues):
 def test_a_schedd_that_flocks_here_is_counted(queues):
     token = queues.cm.run("condor_token_create -identity condor@pool.test")
     queues.ce1.run("umask 077; cat > /etc/condor/tokens.d/flock", token)
-    with site_config(queues.ce1, "FLOCK_TO = cm.pool.test:9618\nMIN_FLOCK_LEVEL = 1", reconfig=False):
-        reconfigure(queues.ce1)
+    with site_config(queues.ce1, "FLOCK_TO = cm.pool.test:9618\nMIN_FLOCK_LEVEL = 1"):
         jobs.submit(queues.ce1.as_user("bob"), 2, **WANTS_GPU, **NEVER_STARTS, **{"MY.RoutedFromJobId": '"0.0"'})
         wait_for(lambda: "ce1" in queues.cm.run("condor_status -pool cm -schedd -af Name"), "the schedd to flock")
         assert counts(publish(queues.cm, "GpuSubmitter"), ("Machine", "IdleJobs")) == {
             "bob@ce1.pool.test": ("ce1.pool.test", 2)
         }
-    queues.ce1.run("systemctl restart condor")  # only now does it tell this pool that it has left
-    wait_for(lambda: "ce1" not in queues.cm.run("condor_status -pool cm -schedd -af Name"), "the schedd to leave")
-    wait_for(lambda: queues.ce1.succeeds("condor_q"), "the CE to be back")
     jobs.clear(queues.ce1)
+    left = queues.cm.run("condor_status -pool cm -schedd ce1.pool.test -long -attributes Name,MyAddress")
+    queues.cm.run("condor_advertise INVALIDATE_SCHEDD_ADS -", f'MyType = "Query"\nTargetType = "Scheduler"\n{left}\n')
     queues.cm.run("poolwatch ads publish; rm /var/lib/poolwatch/ads-memory.json")

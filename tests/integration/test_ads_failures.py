@@ -86,7 +86,7 @@ def test_the_whole_cycle_has_a_deadline(pool):
 def test_a_schedd_that_refuses_costs_only_its_own_ads_and_one_mail(pool):
     with site_config(pool.ap2, "SCHEDD.DENY_READ = */cm.pool.test"):
         first, second = (pool.cm.attempt("poolwatch ads publish") for _ in range(2))
-    assert "cannot count the jobs of schedd ap2.pool.test" in first.stderr
+    assert "cannot read schedd ap2.pool.test" in first.stderr
     assert (second.returncode, second.stderr) == (0, "")
     assert_only_bob_is_unknown(pool)
 

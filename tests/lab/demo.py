@@ -8,7 +8,10 @@ from .ansible import ROOT
 from .pool import Shell
 from .topology import LabError
 
-ADS = """condor_status -any -cons 'MyType=="GpuSubmitter"' -af:h Name Machine IdleJobs RunningJobs RunningJobsOSG HeldJobs"""
+ADS = (
+    """condor_status -any -cons 'MyType=="GpuSubmitter"'"""
+    " -af:h Name Machine IdleJobs RunningJobs RunningJobsOSG HeldJobs"
+)
 HISTORY = "condor_history -af:jh MachineAttrMachine0 MachineAttrSLOT_INFO0 MachineAttrSlotWeight0"
 DEPLOY = "ansible-playbook -i inventory/lab site.yml -e poolwatch_attrs_canary=true -e poolwatch_attrs_canary_user=bob"
 

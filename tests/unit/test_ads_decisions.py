@@ -71,10 +71,10 @@ def test_an_unlisted_schedd_is_asked_for_a_while_and_then_forgotten():
 def test_a_memory_file_of_format_1_opens(tmp_path):
     path = tmp_path / "ads-memory.json"
     path.write_text(
-        '{"format": 1, "types": ["Gpu"], "failing": [], "sources": [{"origin": "pool", "key": "s", "name": "s",'
+        '{"format": 1, "types": ["Gpu"], "sources": [{"origin": "pool", "key": "s", "name": "s",'
         ' "machine": "s.host", "address": "", "version": "", "site": null, "cc_star": false, "resource": null,'
         ' "users": {"Gpu": ["a"]}, "last_good": null, "problem": null, "unlisted_since": null}]}'
     )
-    assert memory.load(path) == memory.Memory([schedd("s", "a")], ["Gpu"], [])
+    assert memory.load(path) == memory.Memory([schedd("s", "a")], ["Gpu"])
     path.write_text('{"format": 1, "typ')
     assert memory.load(path) is None

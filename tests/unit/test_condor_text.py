@@ -51,7 +51,7 @@ def test_accepted_text_reads_back_from_a_classad(value):
     try:
         spelt = condor_text.literal(value)
     except InputError:
-        assert "$(" in value  # noqa: PT017
+        assert "$(" in value
     else:
         assert "$" not in spelt.replace("$(DOLLAR)", "")
         assert classad2.parseOne(f"X = {spelt.replace('$(DOLLAR)', '$')}\n")["X"] == value

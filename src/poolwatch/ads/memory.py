@@ -16,14 +16,13 @@ PATH = STATE_DIR / "ads-memory.json"
 class Memory:
     sources: list[Source]
     types: list[str]
-    failing: list[str]
 
 
 def load(path: Path = PATH) -> Memory | None:
     content = storage.load(path)
     if content is None:
         return None
-    return Memory([Source(**source) for source in content["sources"]], content["types"], content["failing"])
+    return Memory([Source(**source) for source in content["sources"]], content["types"])
 
 
 def save(memory: Memory, path: Path = PATH) -> None:

@@ -37,15 +37,10 @@ def publish(cycle: Cycle, settings: Settings) -> Report:
 
     ads, problems, read = survey.ads(), survey.problems(), survey.sources()
     publisher.sync(ads, types)
-    memory.save(memory.Memory(read, settings.ad_types, list(problems)))
-    lines = {what: f"{what}: {why}" for what, why in problems.items()}
+    memory.save(memory.Memory(read, settings.ad_types))
     source_count = len(read) + len(settings.ce_collectors)
-    publisher.beat(ads, settings.ad_types, source_count, list(lines.values()))
-    return Report(
-        summary=f"published {len(ads)} ads from {source_count} sources in {time.time() - cycle.started:.2f} s",
-        problems=list(lines.values()),
-        new_problems=[line for what, line in lines.items() if what not in before.failing],
-    )
+    summary = f"published {len(ads)} ads from {source_count} sources"
+    return publisher.finish(ads, settings.ad_types, source_count, problems, summary)
 
 
 def preview(settings: Settings) -> Survey:
@@ -60,7 +55,7 @@ def preview(settings: Settings) -> Survey:
 
 def _recovered_memory(publisher: Publisher, settings: Settings) -> memory.Memory:
     types = sorted({*settings.ad_types, *publisher.last_types()})
-    return memory.Memory(sources.with_published([], publisher.own_ads(types)), types, [])
+    return memory.Memory(sources.with_published([], publisher.own_ads(types)), types)
 
 
 def _awaiting(published: list[Ad], survey: Survey) -> list[Ad]:

@@ -5,17 +5,14 @@ Each key is a role variable without its `poolwatch_ads_` prefix, and errors name
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from poolwatch import checking
 from poolwatch.condor.expressions import attributes_of, normalize
-from poolwatch.errors import PoolwatchError
-from poolwatch.installation import CONFIG_DIR
 
-PATH = CONFIG_DIR / "ads.json"
 CE_TYPE = "OsgCeScheduler"
 CE_PORT = 9619
 WANTS_GPU = "RequestGPUs >= 1"
@@ -51,7 +48,7 @@ _TAKEN_TYPES = re.compile(
 )
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ENDPOINT = re.compile(r"(?P<host>[A-Za-z0-9][A-Za-z0-9._-]*|\[[0-9A-Fa-f:]+\])(?::(?P<port>[0-9]+))?")
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+_check = checking.Checker("poolwatch_ads")
 
 # A GroupBy row has its own attributes of these names.
 _ROW_ATTRIBUTES = ("id", "jobcount", "jobids")
@@ -90,109 +87,71 @@ def is_custom_type(name: str) -> bool:
 
 
 def load(path: Path | None = None) -> Settings:
-    """With no path, the deployed settings, or the defaults on a host that has none."""
-    if path is None and not PATH.exists():
-        return parse({})
-    try:
-        given = json.loads((path or PATH).read_bytes())
-    except (OSError, ValueError) as error:
-        raise PoolwatchError(f"cannot read {path or PATH} ({error}): site.yml writes a good one") from error
-    return parse(given)
+    return parse(checking.read("ads", path))
 
 
 def parse(given: object) -> Settings:
-    checked = _mapping("settings", given, allowed=list(_DEFAULTS))
-    raw = {**_DEFAULTS, **{key: value for key, value in checked.items() if value is not None}}
-    if raw["format"] != 1:
-        raise PoolwatchError(f"the settings are of format {raw['format']}, and this release reads 1: run site.yml")
-    minutes = _number("interval_minutes", raw["interval_minutes"], 1, 60)
-    if 60 % minutes:
-        raise _bad("interval_minutes", f"{minutes} does not divide an hour: use 1, 2, 5, 10, 15, 30 or 60")
-    ces = [_ce(f"ces[{index}]", entry) for index, entry in enumerate(_list("ces", raw["ces"]))]
+    raw = _check.over(_DEFAULTS, given)
+    interval = _check.interval(raw["interval_minutes"])
+    ces = [_ce(f"ces[{index}]", entry) for index, entry in enumerate(_check.items("ces", raw["ces"]))]
     return Settings(
         submitter_types=_submitter_types(raw["submitter_types"]),
         on_osg=_expression("on_osg", raw["on_osg"]),
         ces=list({ce.endpoint: ce for ce in ces}.values()),
         ce_collectors=sorted(
-            {_ce("ce_collectors", {"host": entry}).endpoint for entry in _list("ce_collectors", raw["ce_collectors"])}
+            {
+                _ce("ce_collectors", {"host": entry}).endpoint
+                for entry in _check.items("ce_collectors", raw["ce_collectors"])
+            }
         ),
-        interval=60 * minutes,
-        source_timeout=_number("source_timeout", raw["source_timeout"], 1, 3600),
-        deadline=_number("deadline", raw["deadline"], 10, 60 * minutes),
-        forget_after=3600 * _number("forget_after_hours", raw["forget_after_hours"], 0, 24 * 365),
+        interval=interval,
+        source_timeout=_check.whole("source_timeout", raw["source_timeout"], 1, 3600),
+        deadline=_check.whole("deadline", raw["deadline"], 10, interval),
+        forget_after=3600 * _check.whole("forget_after_hours", raw["forget_after_hours"], 0, 24 * 365),
     )
-
-
-def _bad(variable: str, problem: str) -> PoolwatchError:
-    return PoolwatchError(f"poolwatch_ads_{variable}: {problem}")
-
-
-def _mapping(variable: str, value: object, allowed: list[str] | None = None) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        shape = "a mapping" + (f" with the keys {', '.join(allowed)}" if allowed else "")
-        raise _bad(variable, f"{value!r} is not {shape}")
-    if allowed and (unknown := sorted(set(value) - set(allowed))):
-        raise _bad(variable, f"unknown key {unknown[0]!r}: the keys are {', '.join(allowed)}")
-    return value
-
-
-def _list(variable: str, value: object) -> list[Any]:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    if not isinstance(value, list):
-        raise _bad(variable, f"{value!r} is not a list")
-    return value
-
-
-def _number(variable: str, value: object, least: int, most: int) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", str(value)) or not least <= int(str(value)) <= most:
-        raise _bad(variable, f"{value!r} is not a whole number from {least} to {most}")
-    return int(str(value))
 
 
 def _expression(variable: str, value: object) -> str:
     try:
         expression = normalize(str(value) if isinstance(value, (str, bool)) else "")
     except ValueError:
-        raise _bad(
+        raise _check.bad(
             variable, f"{value!r} does not parse as a ClassAd expression: try it in condor_q -constraint"
         ) from None
     for name in attributes_of(expression):
         if name.lower() in _ROW_ATTRIBUTES or not _NAME.fullmatch(name):
-            raise _bad(variable, f"a schedd cannot group jobs by the attribute {name!r}: use another")
+            raise _check.bad(variable, f"a schedd cannot group jobs by the attribute {name!r}: use another")
     if re.search(r"\beval\(", expression, re.IGNORECASE):
-        raise _bad(variable, "eval() hides which attributes to group jobs by: name them directly")
+        raise _check.bad(variable, "eval() hides which attributes to group jobs by: name them directly")
     return expression
 
 
 def _submitter_types(value: object) -> dict[str, str]:
     types = dict(BUILT_IN_TYPES)
-    for given_name, entry in _mapping("submitter_types", value).items():
+    for given_name, entry in _check.mapping("submitter_types", value).items():
         variable = f"submitter_types.{given_name}"
         if not _NAME.fullmatch(given_name):
-            raise _bad(variable, "a type's name has only letters, digits and _, and starts with no digit")
+            raise _check.bad(variable, "a type's name has only letters, digits and _, and starts with no digit")
         if _TAKEN_TYPES.fullmatch(given_name):
-            raise _bad(variable, "HTCondor or poolwatch already uses this name: choose another")
+            raise _check.bad(variable, "HTCondor or poolwatch already uses this name: choose another")
         name = next((known for known in types if known.lower() == given_name.lower()), given_name)
         if entry is None:
             types.pop(name, None)
         else:
-            constraint = _mapping(variable, entry, allowed=["constraint"]).get("constraint")
+            constraint = _check.mapping(variable, entry, allowed=["constraint"]).get("constraint")
             types[name] = _expression(f"{variable}.constraint", constraint)
     if len(types) > MOST_TYPES:
-        raise _bad("submitter_types", f"{len(types)} types are more than the limit of {MOST_TYPES}")
+        raise _check.bad("submitter_types", f"{len(types)} types are more than the limit of {MOST_TYPES}")
     return types
 
 
 def _ce(variable: str, value: object) -> Ce:
-    entry = _mapping(
+    entry = _check.mapping(
         variable, {"host": value} if isinstance(value, str) else value, ["host", "port", "site", "cc_star"]
     )
     endpoint = _ENDPOINT.fullmatch(str(entry.get("host") or "").strip())
     if not endpoint:
-        raise _bad(variable, f"{entry.get('host')!r} is not a host name, with or without :port")
-    cc_star = _TRUTH.get(str(entry.get("cc_star") or False).lower())
-    if cc_star is None:
-        raise _bad(f"{variable}.cc_star", f"{entry['cc_star']!r} is not true or false")
-    port = _number(f"{variable}.port", entry.get("port") or endpoint["port"] or CE_PORT, 1, 65535)
+        raise _check.bad(variable, f"{entry.get('host')!r} is not a host name, with or without :port")
+    cc_star = _check.truth(f"{variable}.cc_star", entry.get("cc_star") or False)
+    port = _check.whole(f"{variable}.port", entry.get("port") or endpoint["port"] or CE_PORT, 1, 65535)
     return Ce(endpoint["host"].lower(), port, str(entry["site"]) if entry.get("site") else None, cc_star)

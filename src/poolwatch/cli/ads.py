@@ -1,14 +1,14 @@
-"""poolwatch ads publish | show | check"""
+"""poolwatch ads publish | show | check | withdraw"""
 
 from __future__ import annotations
 
 import argparse
-import sys
 import time
 from itertools import groupby
-from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
+from poolwatch.cli import cron_job
+from poolwatch.cli.cron_job import AddCommand
 from poolwatch.cli.output import print_json, printable, table
 
 _SUBMITTER_COLUMNS = {
@@ -32,42 +32,24 @@ _CE_COLUMNS = {
 }
 
 
-def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
+def register(add_command: AddCommand) -> None:
     actions = add_command("ads", help="custom ads that count jobs").add_subparsers(metavar="ACTION", required=True)
-    publish = actions.add_parser("publish", help="run one publishing cycle, as cron does")
-    publish.add_argument("--dry-run", action="store_true", help="print the ads and publish nothing")
-    publish.set_defaults(run=_publish)
     show = actions.add_parser("show", help="print the ads that the collector holds")
     show.add_argument("type", nargs="?", metavar="TYPE", help="such as GpuSubmitter (default: every type)")
     show.add_argument("-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector")
+    show.add_argument("--json", action="store_true", help="print JSON")
     show.set_defaults(run=_show)
-    check = actions.add_parser("check", help="check the settings and print them as they will be used")
-    check.set_defaults(run=_check)
-    for action in (publish, check):
-        action.add_argument("--config", type=_absolute, metavar="FILE", help="default: /etc/poolwatch/ads.json")
-    for action in (publish, show, check):
-        action.add_argument("--json", action="store_true", help="print JSON")
-
-
-def _absolute(name: str) -> Path:
-    return Path(name).absolute()
+    cron_job.add_actions(actions.add_parser, "ads", _publish, _check)
 
 
 def _publish(args: argparse.Namespace) -> int:
     from poolwatch.ads import publish, settings
-    from poolwatch.publishing import cycle
 
-    if args.dry_run:
-        survey = publish.preview(settings.load(args.config))
-        _print_ads(survey.ads(), args.json)
-        warnings = [f"{what}: {why}" for what, why in survey.problems().items()]
-    else:
-        report = cycle.run("ads", lambda this: publish.publish(this, settings.load(args.config)))
-        if args.json:
-            print_json({"summary": report.summary, "problems": report.problems})
-        warnings = report.new_problems  # one mail from cron for each outage, not one a minute
-    for warning in warnings:
-        print(f"poolwatch: cannot count the jobs of {printable(warning)}", file=sys.stderr)
+    if not args.dry_run:
+        return cron_job.run_cycle("ads", lambda cycle: publish.publish(cycle, settings.load(args.config)), args.json)
+    survey = publish.preview(settings.load(args.config))
+    _print_ads(survey.ads(), args.json)
+    cron_job.warn(survey.problems())
     return 0
 
 
@@ -79,17 +61,10 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from dataclasses import asdict
-
     from poolwatch.ads import settings
 
     checked = settings.load(args.config)
-    described = {**asdict(checked), "ad_types": checked.ad_types}
-    if args.json:
-        print_json(described)
-    else:
-        print(table(["SETTING", "VALUE"], [[name, str(value)] for name, value in described.items()]))
-    return 0
+    return cron_job.print_settings(checked, args.json, ad_types=checked.ad_types)
 
 
 def _print_ads(ads: list[dict[str, Any]], as_json: bool) -> None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import Callable
 
+from poolwatch.cli.cron_job import AddCommand
 from poolwatch.cli.output import print_json, printable
 
 
-def register(add_command: Callable[..., argparse.ArgumentParser]) -> None:
+def register(add_command: AddCommand) -> None:
     parser = add_command(
         "health",
         help="are the cron jobs alive and the ads fresh?",

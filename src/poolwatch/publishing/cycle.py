@@ -10,7 +10,7 @@ import syslog
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Callable, NoReturn
 
 from poolwatch.errors import PoolwatchError
@@ -36,8 +36,12 @@ class Cycle:
 @dataclass(frozen=True)
 class Report:
     summary: str
-    problems: list[str]
-    new_problems: list[str]
+    problems: dict[str, str] = field(default_factory=dict)  # what could not be read, and why
+    newly_failing: list[str] = field(default_factory=list)
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{what}: {why}" for what, why in self.problems.items()]
 
 
 def run(job: str, work: Callable[[Cycle], Report]) -> Report:
@@ -50,15 +54,16 @@ def run(job: str, work: Callable[[Cycle], Report]) -> Report:
         syslog.syslog(syslog.LOG_ERR, f"{job}: failed: {error}")
         raise
     level = syslog.LOG_WARNING if report.problems else syslog.LOG_INFO
-    syslog.syslog(level, "; ".join([f"{job}: {report.summary}", *report.problems]))
+    syslog.syslog(level, "; ".join([f"{job}: {report.summary}", *report.lines]))
     return report
 
 
 def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
-    outcome = status.CycleStatus(cycle.started, cycle.by_cron)
+    before = status.load(cycle.job)
+    outcome = status.CycleStatus(cycle.started, cycle.by_cron, failing=before.failing if before else [])
     try:
         report = work(cycle)
-        status.save(cycle.job, outcome)
+        status.save(cycle.job, replace(outcome, failing=list(report.problems)))
     except Exception as error:
         failure = error if isinstance(error, PoolwatchError) else PoolwatchError(f"{type(error).__name__}: {error}")
         with suppress(OSError):  # a full disk must not hide the first error
@@ -66,7 +71,7 @@ def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
         raise failure from error
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    return report
+    return replace(report, newly_failing=[what for what in report.problems if what not in outcome.failing])
 
 
 def _become_own_user() -> None:
@@ -74,7 +79,7 @@ def _become_own_user() -> None:
     try:
         account = pwd.getpwnam(USER)
     except KeyError:
-        raise PoolwatchError(f"this host has no user {USER}: deploy the poolwatch_ads role, or use --dry-run") from None
+        raise PoolwatchError(f"this host has no user {USER}: run site.yml, or use --dry-run") from None
     if os.geteuid() == 0:
         os.initgroups(USER, account.pw_gid)
         os.setgid(account.pw_gid)

@@ -12,9 +12,10 @@ from poolwatch.condor.collector import Ad
 from poolwatch.condor.expressions import quote
 from poolwatch.installation import TOKEN_DIR
 from poolwatch.publishing import heartbeat
-from poolwatch.publishing.cycle import Cycle
+from poolwatch.publishing.cycle import Cycle, Report
 
 READ_BACK_PATIENCE = 5
+_ADS_AT_ONCE = 2000  # bounds the memory that the bindings take
 
 
 def _key(ad: Ad) -> tuple[str, str]:
@@ -43,7 +44,8 @@ class Publisher:
             "PoolwatchCycle": int(self._cycle.started * 1000),
             "ClassAdLifetime": max(900, 3 * self._interval),
         }
-        collector.advertise(self.collector, [{**stamp, **ad} for ad in ads])
+        for first in range(0, len(ads), _ADS_AT_ONCE):
+            collector.advertise(self.collector, [{**stamp, **ad} for ad in ads[first : first + _ADS_AT_ONCE]])
         wanted = {_key(ad) for ad in ads}
 
         def missing(found: list[Ad]) -> int:
@@ -60,10 +62,15 @@ class Publisher:
                 "{} could not be withdrawn",
             )
 
-    def beat(self, ads: Sequence[Ad], types: Iterable[str], sources: int, problems: Sequence[str]) -> None:
+    def finish(
+        self, ads: Sequence[Ad], types: Iterable[str], sources: int, problems: dict[str, str], summary: str
+    ) -> Report:
+        """Beat the heartbeat."""
+        report = Report(f"{summary} in {time.time() - self._cycle.started:.2f} s", problems)
         counts = {**dict.fromkeys(types, 0), **Counter(ad["MyType"] for ad in ads)}
-        beat = heartbeat.build(self._cycle, self._machine, self._interval, counts, sources, problems)
+        beat = heartbeat.build(self._cycle, self._machine, self._interval, counts, sources, report.lines)
         self.sync([beat], [heartbeat.TYPE])
+        return report
 
     def _read_until_none(self, types: Iterable[str], count_wrong: Callable[[list[Ad]], int], fault: str) -> list[Ad]:
         deadline = time.monotonic() + READ_BACK_PATIENCE
@@ -74,3 +81,10 @@ class Publisher:
             time.sleep(pause)
             pause = min(2 * pause, 1)
         return found
+
+
+def withdraw_all(cycle: Cycle) -> Report:
+    publisher = Publisher(cycle, interval=0)
+    publisher.sync([], publisher.last_types())
+    publisher.sync([], [heartbeat.TYPE])
+    return Report("withdrew its ads")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from poolwatch import storage
@@ -15,6 +15,7 @@ class CycleStatus:
     by_cron: bool | None
     error_kind: str | None = None
     error: str | None = None
+    failing: list[str] = field(default_factory=list)  # the sources that it could not read
 
 
 def _path(job: str, directory: Path) -> Path:

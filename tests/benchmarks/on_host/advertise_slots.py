@@ -1,4 +1,4 @@
-"""advertise_slots.py COUNT [GLOBAL_JOB_ID_FILE]: print that many copies of a real busy slot's ad, for condor_advertise."""
+"""advertise_slots.py COUNT [FILE_OF_JOB_IDS]: print that many copies of a real busy slot's ad."""
 
 import re
 import subprocess

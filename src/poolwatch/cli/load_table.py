@@ -1,0 +1,104 @@
+"""The table of `poolwatch load`, in 80 columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from poolwatch.cli.output import printable
+from poolwatch.units import duration, size
+
+if TYPE_CHECKING:
+    from poolwatch.load.joining import JobLoad
+
+WIDTH = 80
+QUIET = 0.05
+
+_HEADINGS = ["JOB", "SLOT", "CORES", "MEMORY", "LOAD", "RUN", "AGE", "NOTE"]
+_COLOURS = {"stalled": "31", "held": "31", "quiet": "33", "unknown": "33"}
+
+
+def render(loads: Sequence[JobLoad], now: int, colour: bool) -> str:
+    several_schedds = len({load.schedd for load in loads} - {None}) > 1
+    with_owner = len({load.owner for load in loads} - {None}) > 1
+    cells = {id(load): _cells(load, now) for load in loads if load.source}
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *cells.values())]
+    widths[0] = max(widths[0], *(len(load.job_id) for load in loads))
+    widths[1] = max(min(widths[1], WIDTH - sum(widths) + widths[1] - len(widths) + 1), len("SLOT"))
+    lines = [_row(_HEADINGS, widths)] if cells else []
+    for (schedd, owner), section in groupby(
+        sorted(loads, key=lambda load: (load.schedd or "~", load.owner or "")), lambda load: (load.schedd, load.owner)
+    ):
+        if schedd and (several_schedds or with_owner):
+            lines.append(_fit(f"-- {owner} on {schedd}", WIDTH))
+        for _, alike in groupby(section, lambda load: id(load) if load.source else _waiting_key(load)):
+            first, *others = alike
+            if first.source:
+                line, mood = _row(cells[id(first)], widths), cells[id(first)][-1].partition(" ")[0]
+            else:
+                line, mood = _sentence(first, len(others), widths[0]), first.status
+            lines.append(f"\x1b[{_COLOURS[mood]}m{line}\x1b[0m" if colour and mood in _COLOURS else line)
+    if any(load.source == "fallback" for load in loads):
+        lines.append("* The execute point did not answer: this is the collector's figure.")
+    return "\n".join(lines)
+
+
+def _waiting_key(load: JobLoad) -> tuple[str, str, str | None]:
+    """A cluster's jobs that are alike and have no figures share a line."""
+    return load.job_id.partition(".")[0], load.status, load.note
+
+
+def _sentence(load: JobLoad, more: int, width: int) -> str:
+    separator = " " if load.status in ("running", "suspended") else ": "
+    said = (
+        load.status
+        + (f" (and {more} more of its cluster)" if more else "")
+        + (separator + load.note if load.note else "")
+    )
+    line = printable(f"{load.job_id.ljust(width)} {said}")
+    return line if len(line) <= WIDTH else line[: WIDTH - 3] + "..."
+
+
+def _cells(load: JobLoad, now: int) -> list[str]:
+    def figure(value: float | None) -> str:
+        return "?" if value is None else f"{value:.2f}" if value < 10 else f"{value:.0f}"
+
+    def memory(megabytes: float | None) -> str:
+        return "?" if megabytes is None else size(megabytes * 2**20)
+
+    slot, at, host = (load.slot or "").rpartition("@")
+    return [
+        load.job_id,
+        printable(slot + at + host.partition(".")[0]),
+        f"{figure(load.cpus_used)}/{'?' if load.cpus_requested is None else f'{load.cpus_requested:g}'}",
+        f"{memory(load.memory_used_mb)}/{memory(load.memory_requested_mb)}",
+        figure(load.load_average),
+        duration(load.run_seconds),
+        duration(load.sample_age_seconds) + "*" * (load.source == "fallback"),
+        _note(load, now),
+    ]
+
+
+def _note(load: JobLoad, now: int) -> str:
+    if load.status == "suspended":
+        return "suspended"
+    if load.note:
+        return load.note.replace("transferring", "sending")
+    if load.cpus_used is None or load.cpus_used >= QUIET:
+        return ""
+    if load.stalled_since:
+        return f"stalled {duration(max(now - load.stalled_since, 0))}"
+    return f"quiet avg {load.cpus_average:.1f}" if (load.cpus_average or 0) >= QUIET else "quiet"
+
+
+def _fit(text: str, width: int) -> str:
+    """The end stays, since a host's name says more than its slot's."""
+    text = printable(text)
+    return text if len(text) <= width else "~" + text[1 - width :]
+
+
+def _row(cells: Sequence[str], widths: Sequence[int]) -> str:
+    job, slot, *figures, note = cells
+    padded = [figure.rjust(width) for figure, width in zip(figures, widths[2:])]
+    return " ".join([job.ljust(widths[0]), _fit(slot, widths[1]).ljust(widths[1]), *padded, note]).rstrip()

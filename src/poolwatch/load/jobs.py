@@ -1,0 +1,90 @@
+"""Jobs, as condor_q selects them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from poolwatch.condor import tools
+from poolwatch.condor.tools import number, text
+
+JOB_ID = re.compile(r"[0-9]+(\.[0-9]+)?")
+HISTORY_TIMEOUT = 10
+MOST_FINISHED = 1000
+
+
+@dataclass(frozen=True)
+class Selection:
+    words: Sequence[str] = ()  # job ids, cluster ids and users
+    constraints: Sequence[str] = ()
+    schedd: str | None = None
+    pool: str | None = None
+    all_users: bool = False
+    all_schedds: bool = False
+
+    @property
+    def place(self) -> list[str]:
+        return [*tools.option("-name", self.schedd), *tools.option("-pool", self.pool)]
+
+
+class Job(NamedTuple):
+    global_id: str
+    id: str
+    owner: str | None = None
+    status: int | None = None
+    universe: int | None = None
+    cpus_requested: float | None = None
+    memory_requested: float | None = None
+    started: int | None = None
+    slot: str | None = None
+    startd: str | None = None
+    remote_pool: str | None = None
+    transferring: str | None = None
+    cpu_seconds: float | None = None
+    cpu_counted_for: int | None = None
+    hold_reason: str | None = None
+
+    @property
+    def schedd(self) -> str:
+        return self.global_id.partition("#")[0]
+
+    def is_selected_by(self, word: str) -> bool:
+        return word.partition("@")[0] == self.owner or word in (self.id, self.id.partition(".")[0])
+
+
+FIELDS = [
+    "GlobalJobId",
+    'strcat(ClusterId, ".", ProcId)',
+    text("Owner"),
+    "JobStatus",
+    "JobUniverse",
+    *map(number, ["RequestCpus", "RequestMemory", "JobCurrentStartDate"]),
+    *map(text, ["RemoteHost", "StartdIpAddr", "RemotePool"]),
+    '(TransferringOutput =?= true || JobStatus == 6) ? "output" : TransferringInput =?= true ? "input" : undefined',
+    number("RemoteUserCpu + RemoteSysCpu"),
+    number("StatsLifetimeStarter"),  # how long the job had run when its CPU time was read
+    text("HoldReason"),
+]
+
+
+def queued(selection: Selection, timeout: float = tools.TIMEOUT) -> list[Job]:
+    command = ["condor_q", *selection.place, *selection.words]
+    command += ["-allusers"] * selection.all_users + ["-global"] * selection.all_schedds
+    command += [word for constraint in selection.constraints for word in ("-constraint", constraint)]
+    return [Job(*row) for row in tools.rows(command, FIELDS, timeout) if isinstance(row[0], str)]
+
+
+def history_command(selection: Selection, job_id: str) -> list[str]:
+    """A search reads back from the newest job until it has its limit."""
+    return ["condor_history", *selection.place, job_id, "-limit", "1" if "." in job_id else str(MOST_FINISHED)]
+
+
+def gone(selection: Selection, job_id: str) -> list[Job]:
+    """What the history has of a job that is not in the queue. Where it has nothing, a job with no status."""
+    with suppress(tools.ToolError):  # the history may be off, or too long to search
+        if found := [Job(*row) for row in tools.rows(history_command(selection, job_id), FIELDS, HISTORY_TIMEOUT)]:
+            return found
+    return [Job("", job_id)]

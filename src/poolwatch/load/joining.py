@@ -1,0 +1,123 @@
+"""Join jobs to their slots, and say why where there are no figures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from poolwatch.load.jobs import Job
+from poolwatch.load.slots import Slot
+
+STATUSES = {1: "idle", 2: "running", 3: "removed", 4: "finished", 5: "held", 6: "running", 7: "suspended"}
+ON_A_SLOT = ("running", "suspended")
+
+_PARALLEL = 11
+_WITHOUT_A_SLOT = {7: "on the access point", 12: "on the access point", 9: "in another batch system"}
+
+
+@dataclass(frozen=True)
+class JobLoad:
+    """One job, with the keys of the JSON. Whatever is unknown is None."""
+
+    global_job_id: str | None
+    job_id: str
+    schedd: str | None
+    owner: str | None
+    status: str
+    note: str | None = None
+    slot: str | None = None
+    source: str | None = None  # collector, direct, or fallback where a direct query failed
+    cpus_used: float | None = None
+    cpus_average: float | None = None
+    cpus_requested: float | None = None
+    memory_used_mb: float | None = None
+    memory_requested_mb: float | None = None
+    load_average: float | None = None
+    run_seconds: int | None = None
+    sample_age_seconds: int | None = None
+    stalled_since: int | None = None
+
+
+def by_job(slots: Iterable[Slot]) -> dict[str, list[Slot]]:
+    grouped: dict[str, list[Slot]] = {}
+    for slot in slots:
+        grouped.setdefault(slot.global_job_id, []).append(slot)
+    return grouped
+
+
+def join(
+    jobs: Sequence[Job], collected: Iterable[Slot], direct: Iterable[Slot] | None, stalled: Mapping[str, int], now: int
+) -> list[JobLoad]:
+    """`direct` is None where no execute point was asked."""
+    from_collector, from_startds = by_job(collected), by_job(direct or [])
+    loads = []
+    for job in sorted(jobs, key=lambda job: (job.schedd, *map(int, job.id.split(".")))):
+        load = _without_figures(job, now)
+        if load.status in ON_A_SLOT:
+            asked = _own(job, from_startds.get(job.global_id, []))
+            source = "direct" if asked else "collector" if direct is None else "fallback"
+            if slots := asked or _own(job, from_collector.get(job.global_id, [])):
+                load = replace(_with_figures(load, job, slots, now), source=source)
+            load = replace(load, stalled_since=stalled.get(job.global_id))
+        loads.append(load)
+    return loads
+
+
+def _own(job: Job, slots: list[Slot]) -> list[Slot]:
+    """The ad of a slot that the job has left can linger in the collector."""
+    return [slot for slot in slots if job.universe == _PARALLEL or slot.name == job.slot]
+
+
+def _without_figures(job: Job, now: int) -> JobLoad:
+    status = STATUSES.get(job.status or 0, "unknown")
+    load = JobLoad(
+        job.global_id or None,
+        job.id,
+        job.schedd or None,
+        job.owner,
+        status,
+        cpus_requested=job.cpus_requested,
+        memory_requested_mb=job.memory_requested,
+    )
+    if status not in ON_A_SLOT:
+        notes = {"held": job.hold_reason, "unknown": "not in the queue or its recent history"}
+        return replace(load, note=notes.get(status))
+    if job.universe in _WITHOUT_A_SLOT:
+        note = f"{_WITHOUT_A_SLOT[job.universe]}, where no slot measures it"
+    elif job.remote_pool:
+        note = f"in the pool {job.remote_pool}, which this pool cannot see"
+    else:
+        note = "on a slot that this pool's collector does not show (yet)"
+    return replace(
+        load,
+        note=note,
+        slot=job.slot,
+        run_seconds=max(now - job.started, 0) if job.started else None,
+        cpus_average=round(job.cpu_seconds / job.cpu_counted_for, 3)
+        if job.cpu_seconds and job.cpu_counted_for
+        else None,
+    )
+
+
+def total(figures: Iterable[float | None]) -> float | None:
+    known = list(figures)
+    return None if None in known else round(sum(filter(None, known)), 3)
+
+
+def _with_figures(load: JobLoad, job: Job, slots: list[Slot], now: int) -> JobLoad:
+    load = replace(
+        load,
+        note=job.transferring and f"transferring {job.transferring}",
+        status="suspended" if slots[0].activity == "Suspended" else load.status,
+        load_average=total(slot.load_average for slot in slots),
+        sample_age_seconds=max(now - min(slot.sampled for slot in slots), 0),
+    )
+    if any(slot.memory_used is None for slot in slots):  # until the starter's first report, CpusUsage is a mere 0
+        return replace(load, note=load.note or "starting")
+    return replace(
+        load,
+        cpus_used=total(slot.cpus_used for slot in slots),
+        memory_used_mb=total(slot.memory_used for slot in slots),
+        cpus_requested=load.cpus_requested and load.cpus_requested * len(slots),
+        memory_requested_mb=load.memory_requested_mb and load.memory_requested_mb * len(slots),
+    )

@@ -1,0 +1,68 @@
+"""Gather what `poolwatch load` shows."""
+
+from __future__ import annotations
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from poolwatch.condor import tools
+from poolwatch.condor.tools import number, text
+from poolwatch.load import jobs, joining, slots
+from poolwatch.load.jobs import Job, Selection
+from poolwatch.load.joining import JobLoad
+
+STALLED_TYPE = "StalledJob"
+
+
+def look(selection: Selection, only_stalled: bool, direct_timeout: float | None) -> list[JobLoad]:
+    with ThreadPoolExecutor() as background:
+        stalled = background.submit(_stalled, selection if only_stalled else Selection(pool=selection.pool))
+        chosen = list(stalled.result()) if only_stalled else _in_queue_or_history(selection)
+        running = [job for job in chosen if joining.STATUSES.get(job.status or 0) in joining.ON_A_SLOT]
+        collected = background.submit(slots.from_collector, selection.pool, [job.global_id for job in running])
+        direct = slots.direct(_ids_by_startd(running), direct_timeout) if direct_timeout else None
+        since = {job.global_id: stalled_at for job, stalled_at in stalled.result().items()} if running else {}
+        return joining.join(chosen, collected.result(), direct, since, int(time.time()))
+
+
+def _in_queue_or_history(selection: Selection) -> list[Job]:
+    found = jobs.queued(selection)
+    if selection.constraints:  # then a job may be absent because it does not match
+        return found
+    ids = {job.id for job in found}
+    ids |= {job_id.partition(".")[0] for job_id in ids}
+    absent = [word for word in dict.fromkeys(selection.words) if jobs.JOB_ID.fullmatch(word) and word not in ids]
+    return found + [job for job_id in absent for job in jobs.gone(selection, job_id)]
+
+
+def _ids_by_startd(running: list[Job]) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for job in running:
+        if job.startd and job.startd.startswith("<"):
+            ids.setdefault(job.startd, []).append(job.global_id)
+    return ids
+
+
+def _stalled(selection: Selection) -> dict[Job, int]:
+    """Since when each job has been stalled. The ads have all that is needed, so no schedd is asked."""
+    command = ["condor_status", *tools.option("-pool", selection.pool), "-subsystem", STALLED_TYPE]
+    command += [word for constraint in selection.constraints for word in ("-constraint", constraint)]
+    fields = [
+        number("StalledSince"),
+        *map(text, ["GlobalJobId", "JobId", "Owner"]),
+        "2",
+        "undefined",
+        *map(number, ["RequestCpus", "RequestMemory", "JobStart"]),
+        *map(text, ["Slot", "StartdIpAddr"]),
+    ]
+    found = {
+        Job(*row): since
+        for since, *row in tools.rows(command, fields)
+        if row[0] and jobs.JOB_ID.fullmatch(row[1] or "")
+    }
+    return {
+        job: since
+        for job, since in found.items()
+        if (not selection.words or any(map(job.is_selected_by, selection.words)))
+        and (not selection.schedd or f"{job.schedd.lower()}.".startswith(f"{selection.schedd.lower()}."))
+    }

@@ -1,0 +1,69 @@
+"""Slots that run jobs, from the collector or from their execute points."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from poolwatch.condor import tools
+from poolwatch.condor.tools import number, text
+
+MOST_AT_ONCE = 64
+
+
+class Slot(NamedTuple):
+    global_job_id: str
+    name: str
+    activity: str | None = None
+    cpus_used: float | None = None
+    memory_used: float | None = None
+    load_average: float | None = None
+    sampled: int = 0
+    job_start: int | None = None
+    processes: int | None = None
+    cpus: float | None = None
+    memory: float | None = None
+    gpus: float | None = None
+    gpus_used: float | None = None  # the average since the job started
+    user: str | None = None
+
+
+_FIELDS = [
+    *map(text, ["GlobalJobId", "Name", "Activity"]),
+    *map(number, ["CpusUsage", "MemoryUsage", "LoadAvg"]),
+    "int(LastHeardFrom ?: MyCurrentTime)",
+    *map(number, ["JobStart", "NumPids", "Cpus", "Memory", "GPUs", "GPUsAverageUsage"]),
+    text("RemoteOwner"),
+]
+
+
+def _query(where: list[str], constraint: str, timeout: float = tools.TIMEOUT) -> list[Slot]:
+    command = ["condor_status", "-startd", *where, "-constraint", f'({constraint}) && Activity =!= "Idle"']
+    return [Slot(*row) for row in tools.rows(command, _FIELDS, timeout) if row[0] and row[1] and row[6]]
+
+
+def all_busy(pool: str) -> list[Slot]:
+    return _query(["-pool", pool], "isString(GlobalJobId)")
+
+
+def from_collector(pool: str | None, global_ids: Collection[str]) -> list[Slot]:
+    return _query(tools.option("-pool", pool), tools.among("GlobalJobId", global_ids)) if global_ids else []
+
+
+def direct(ids_by_startd: Mapping[str, Collection[str]], timeout: float) -> list[Slot]:
+    """Each execute point is asked once. One that fails or is too slow adds nothing."""
+    deadline = time.monotonic() + timeout
+
+    def ask(startd: str) -> list[Slot]:
+        left = deadline - time.monotonic()
+        try:
+            return (
+                _query(["-direct", startd], tools.among("GlobalJobId", ids_by_startd[startd]), left) if left > 0 else []
+            )
+        except tools.ToolError:
+            return []
+
+    with ThreadPoolExecutor(MOST_AT_ONCE) as askers:
+        return [slot for answer in askers.map(ask, ids_by_startd) for slot in answer]

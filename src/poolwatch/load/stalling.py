@@ -1,0 +1,74 @@
+"""Decide which jobs have stalled, from one sample of their slots after another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from poolwatch.load.jobs import Job
+from poolwatch.load.joining import total
+from poolwatch.load.settings import Settings
+from poolwatch.load.slots import Slot
+
+# A slot reports every five minutes. After a longer gap nobody knows what its job did meanwhile.
+LONGEST_GAP = 900
+
+
+class Watch(NamedTuple):
+    """A run of a job that has been quiet in every sample from `since` to `sampled`."""
+
+    job_start: int | None
+    since: int
+    sampled: int
+    gpu_seconds: float = 0
+    cpu_seconds: float = 0
+    cpu_counted_at: int = 0
+    stalled: bool = False
+
+
+def as_one(slots: Sequence[Slot]) -> Slot:
+    """A parallel job has several slots. Any other job has left all but its newest."""
+    newest = max(slots, key=lambda slot: (slot.job_start or 0, slot.name))
+    current = [slot for slot in slots if newest.sampled - slot.sampled < LONGEST_GAP]
+    return newest._replace(cpus_used=total(slot.cpus_used for slot in current)) if len(slots) > 1 else newest
+
+
+def after_slot(watch: Watch | None, slot: Slot, settings: Settings) -> Watch | None:
+    """None where the job is not quiet, or may not be."""
+    has_processes = slot.memory_used is not None and slot.processes != 0
+    if slot.activity not in ("Busy", "Retiring") or not has_processes:
+        return None
+    if slot.cpus_used is None or slot.cpus_used >= settings.quiet_below or (slot.gpus and slot.gpus_used is None):
+        return None
+    # HTCondor has only the GPUs' average since the start, so recent use is the growth of its integral.
+    gpu_seconds = (slot.gpus_used or 0) * (slot.sampled - (slot.job_start or 0))
+    if (
+        watch is None
+        or watch.job_start != slot.job_start
+        or not 0 <= slot.sampled - watch.sampled <= max(LONGEST_GAP, 2 * settings.interval)
+    ):
+        return Watch(slot.job_start, slot.sampled, slot.sampled, gpu_seconds, cpu_counted_at=slot.job_start or 0)
+    if gpu_seconds - watch.gpu_seconds > settings.quiet_below * (slot.sampled - watch.sampled):
+        watch = watch._replace(since=slot.sampled)
+    return watch._replace(sampled=slot.sampled, gpu_seconds=gpu_seconds)
+
+
+def after_job(watch: Watch, slot: Slot, job: Job | None, settings: Settings) -> Watch | None:
+    """What the schedd knows besides: transfers, and the CPU time of children too brief for the slot to see."""
+    if job is None or job.status != 2 or job.transferring:
+        return None
+    if job.cpu_seconds is None or job.cpu_seconds <= watch.cpu_seconds:
+        return watch
+    counted_at = (slot.job_start or 0) + job.cpu_counted_for if job.cpu_counted_for else slot.sampled
+    could_be_earlier = (slot.cpus or 1) * max(watch.since - watch.cpu_counted_at, 0)
+    recent = job.cpu_seconds - watch.cpu_seconds - could_be_earlier
+    # CPU time comes in whole seconds, so a single one proves nothing.
+    worked = recent > max(settings.quiet_below * (counted_at - max(watch.since, watch.cpu_counted_at)), 1)
+    since = max(watch.since, min(counted_at, slot.sampled)) if worked else watch.since
+    return watch._replace(since=since, cpu_seconds=job.cpu_seconds, cpu_counted_at=counted_at)
+
+
+def judged(watch: Watch, settings: Settings, schedd_failed: bool) -> Watch:
+    """By the samples' own times, so that the ad of a dead slot never ages into a stall."""
+    long_enough = watch.sampled - watch.since >= settings.stalled_after
+    return watch._replace(stalled=long_enough and (watch.stalled or not schedd_failed))

@@ -1,0 +1,80 @@
+"""The slots that a job ran on, from the MachineAttr attributes that its schedd recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count, takewhile
+from typing import Any
+
+from poolwatch.condor import tools
+from poolwatch.errors import PoolwatchError
+from poolwatch.load import jobs
+from poolwatch.load.jobs import Selection
+from poolwatch.load.joining import STATUSES
+
+_PREFIX = "MachineAttr"
+_IDLE, _REMOVED, _HELD = 1, 3, 5
+
+
+@dataclass(frozen=True)
+class Start:
+    number: int
+    attributes: dict[str, Any]  # None where the slot did not define it, or it was not recorded then
+
+
+@dataclass(frozen=True)
+class JobHistory:
+    global_job_id: str
+    job_id: str
+    status: str
+    total_starts: int
+    starts_not_recorded: int
+    starts: list[Start]
+
+
+def fetch(selection: Selection, job_id: str) -> list[JobHistory]:
+    limit = ["-limit", str(jobs.MOST_FINISHED)]
+    ads = tools.ads(["condor_q", *selection.place, job_id, *limit])
+    if not ads or "." not in job_id:
+        ads = tools.ads(jobs.history_command(selection, job_id)) + ads
+    if not ads:
+        raise PoolwatchError(f"job {job_id} is not in the queue or the history: is it on another schedd (-name)?")
+    newest = {(ad["ClusterId"], ad["ProcId"]): ad for ad in ads}
+    return [of_job(newest[key]) for key in sorted(newest)]
+
+
+def of_job(ad: Mapping[str, Any]) -> JobHistory:
+    columns = _recorded(ad)
+    depth = max(map(len, columns.values()), default=0)
+    rows = [
+        {name: values[index] if index < len(values) else None for name, values in columns.items()}
+        for index in range(depth)
+    ]
+    matches = ad.get("NumJobMatches", 0)
+    if depth > 1 and (depth > matches > 0 or (_left_its_slot_unfinished(ad) and rows[0] == rows[1])):
+        del rows[0]
+    total = max(matches, len(rows))
+    starts = [Start(total - index, row) for index, row in enumerate(rows)][::-1]
+    job_id, status = f"{ad['ClusterId']}.{ad['ProcId']}", STATUSES.get(ad["JobStatus"], "unknown")
+    return JobHistory(ad["GlobalJobId"], job_id, status, total, total - len(starts), starts)
+
+
+def _left_its_slot_unfinished(ad: Mapping[str, Any]) -> bool:
+    """The schedd then shifts the list to make room for the next start, and leaves index 0 as it was."""
+    status = ad.get("LastJobStatus") if ad["JobStatus"] == _REMOVED else ad["JobStatus"]
+    return status in (_IDLE, _HELD) and "RemoteHost" not in ad
+
+
+def _recorded(ad: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Each attribute's values, newest first. A name may end in a digit, so X10 is X1's first unless X has nine."""
+    values = {key.lower(): value for key, value in ad.items()}
+    firsts = [key[:-1] for key in ad if key.lower().startswith(_PREFIX.lower()) and key.endswith("0")]
+    columns: dict[str, list[Any]] = {}
+    taken: set[str] = set()
+    for stem in sorted(firsts, key=len):
+        if f"{stem.lower()}0" not in taken:
+            keys = list(takewhile(values.__contains__, (f"{stem.lower()}{index}" for index in count())))
+            taken.update(keys)
+            columns[stem[len(_PREFIX) :]] = [None if values[key] == "/Expr(error)/" else values[key] for key in keys]
+    return {name: columns[name] for name in sorted(columns, key=lambda name: (name != "Machine", name.lower()))}
