@@ -10,6 +10,10 @@ USER = "poolwatch"
 CONFIG_DIR = Path("/etc/poolwatch")
 TOKEN_DIR = CONFIG_DIR / "tokens.d"
 STATE_DIR = Path("/var/lib/poolwatch")
+ADMIN_DIR = Path(
+    "/var/lib/poolwatch-admin"
+)  # root's, so that the user poolwatch cannot change HTCondor's configuration
+APPLY_JOB = "limits-apply"
 CRON_DIR = Path("/etc/cron.d")
 
 

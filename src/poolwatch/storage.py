@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,17 @@ FORMAT = 1
 
 
 def save(path: Path, content: dict[str, Any]) -> None:
+    replace(path, json.dumps({"format": FORMAT, **content}))
+
+
+def replace(path: Path, text: str, durable: bool = False) -> None:
     """The caller holds the job's lock, so one scratch name is enough and a killed writer leaves no litter."""
     scratch = path.with_suffix(".new")
-    scratch.write_text(json.dumps({"format": FORMAT, **content}))
+    with scratch.open("w") as file:
+        file.write(text)
+        file.flush()
+        if durable:
+            os.fsync(file)
     scratch.chmod(0o644)
     scratch.replace(path)
 

@@ -20,6 +20,9 @@ Result = TypeVar("Result")
 
 MOST_AT_ONCE = 128
 
+# How long after its deadline a process that no signal can end is left behind.
+_GRACE = 2
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -31,6 +34,7 @@ class _Child(Generic[Key]):
     key: Key
     pid: int
     allowed: float
+    abandon_at: float
     output: bytearray = field(default_factory=bytearray)
 
 
@@ -50,7 +54,15 @@ class Workers(Generic[Key, Result]):
     def add(self, key: Key, call: Callable[[], Result]) -> None:
         self._waiting.append((key, call))
 
-    def collect(self, wait: float | None = None) -> list[tuple[Key, Result | Failure]]:
+    def gather(self, seconds: float) -> list[tuple[Key, Result | Failure]]:
+        """Take answers until all are in or the time is up."""
+        until = time.monotonic() + seconds
+        finished = []
+        while self.busy and (left := until - time.monotonic()) > 0:
+            finished += self.collect(left)
+        return finished
+
+    def collect(self, wait: float = _GRACE) -> list[tuple[Key, Result | Failure]]:
         """Wait up to `wait` seconds for news. The list may be empty."""
         finished: list[tuple[Key, Result | Failure]] = []
         while self._waiting and len(self._running) < MOST_AT_ONCE:
@@ -60,7 +72,11 @@ class Workers(Generic[Key, Result]):
                 self._start(key, call, allowed)
             else:
                 finished.append((key, Failure("not asked before the cycle's deadline")))
-        ready = select.select(list(self._running), [], [], wait)[0] if self._running else []
+        ready = select.select(list(self._running), [], [], min(wait, _GRACE))[0] if self._running else []
+        for pipe, child in list(self._running.items()):
+            if pipe not in ready and time.monotonic() > child.abandon_at and not child.output:
+                os.close(pipe)
+                finished.append((self._running.pop(pipe).key, Failure(f"no answer in {child.allowed:.0f} s")))
         for pipe in ready:
             if chunk := os.read(pipe, 1 << 20):
                 self._running[pipe].output += chunk
@@ -78,7 +94,7 @@ class Workers(Generic[Key, Result]):
                 os.close(pipe)  # or a write to a killed parent would block for ever
             _work(call, allowed, writer)
         os.close(writer)
-        self._running[reader] = _Child(key, pid, allowed)
+        self._running[reader] = _Child(key, pid, allowed, time.monotonic() + allowed + _GRACE)
 
     def _outcome(self, child: _Child[Key]) -> Result | Failure:
         status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])

@@ -28,7 +28,8 @@ def check_agreement(cm):
     for ad in cm.json(f"{CYCLE} --dry-run --json")["ads"]:
         for count in ("IdleJobs", "RunningJobs", "HeldJobs", "RunningJobsOSG"):
             ours[f"{ad['MyType']} {ad['User']} {count}"] += ad[count]
-    assert +ours == cm.json(PEER), "the peer counts otherwise"
+    differences = set((+ours).items()) ^ set(cm.json(PEER).items())
+    assert not differences, f"the peer counts otherwise: {sorted(differences)[:10]}"
     assert any(name.endswith("OSG") for name in +ours)
 
 

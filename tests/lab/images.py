@@ -7,7 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from .topology import CACHE, SUITES, LabError
 
-PACKAGES = "condor,cron,openssh-server,python3,systemd,systemd-sysv,dbus,iproute2,procps,sudo"
+PACKAGES = (
+    "condor,cron,openssh-server,python3,python3-jinja2,systemd,systemd-sysv,dbus,iproute2,procps,sudo,"
+    "gridengine-master,gridengine-exec,gridengine-client,libxml-simple-perl,collectl,puppet-agent,"
+    "puppet-module-puppetlabs-cron-core"
+)
 
 
 def path(version):
@@ -35,7 +39,9 @@ def _build(version):
         shutil.rmtree(outdated)
     partial = path(version).with_suffix(".partial")
     # In a mount namespace of its own, an interrupted build leaves no /proc or /dev mounted in the cache.
-    command = ["unshare", "--mount", "mmdebstrap", "--variant=apt", f"--include={PACKAGES}"]
+    command = ["unshare", "--mount", "--uts", "mmdebstrap", "--variant=apt", f"--include={PACKAGES}"]
+    # Grid Engine installs only on a host whose name resolves.
+    command.append('--essential-hook=hostname localhost; echo 127.0.0.1 localhost > "$1/etc/hosts"')
     built = subprocess.run([*command, *_host_apt_options(), suite, partial], capture_output=True, text=True)
     if built.returncode:
         raise LabError(f"mmdebstrap could not build Debian {suite}:\n{built.stderr[-3000:]}")

@@ -11,7 +11,7 @@ import sys
 
 from . import cgroups, images
 from .provision import provision
-from .topology import STATE, SUBNET, hosts
+from .topology import SHARED, STATE, SUBNET, VOLUME_MIB, VOLUMES, hosts
 
 DISKS = STATE / "disks"
 
@@ -39,6 +39,7 @@ def mount_root(host):
 
 def boot(host, root):
     options = f"--boot --register=no --keep-unit --resolv-conf=off --console=pipe --machine={host.name}"
+    options += f" --bind={DISKS}{SHARED}:{SHARED}"
     subprocess.Popen(
         ["systemd-nspawn", *options.split(), f"--directory={root}", f"--network-namespace-path=/run/netns/{host.name}"],
         stdin=subprocess.DEVNULL,
@@ -53,6 +54,9 @@ def main(full):
     DISKS.mkdir()
     run(f"mount -t tmpfs -o mode=755 tmpfs {DISKS}")
     run("mount -t tmpfs -o mode=755 tmpfs /run")
+    run(f"install -d -m 1777 {DISKS}{SHARED}")
+    for volume in VOLUMES:
+        run(f"mount --mkdir -t tmpfs -o size={VOLUME_MIB}m tmpfs {DISKS}{volume}")
     run("ip link add pool type bridge")
     run(f"ip address add {SUBNET}.1/24 dev pool")
     run("ip link set pool up")

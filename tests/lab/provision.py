@@ -52,7 +52,10 @@ JOB_ROUTER_ROUTE_Batch @=end
 """,
 }
 
-NOT_NEEDED = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "systemd-logind.service")
+NOT_NEEDED = (
+    *("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "systemd-logind.service"),
+    *("exim4.service", "collectl.service", "puppet.service", "gridengine-master.service", "gridengine-exec.service"),
+)
 
 
 def provision(root, host, pool, pool_password):

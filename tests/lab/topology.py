@@ -9,6 +9,11 @@ SUBNET = "192.0.2"  # reserved for documentation, and only ever used inside the 
 USERS = ("alice", "bob")
 SUITES = {"23": "trixie", "25": "sid"}
 
+# Every host has this directory, and in it small file systems of their own.
+SHARED = "/shared"
+VOLUMES = [f"{SHARED}/volume{number}" for number in (1, 2, 3)]
+VOLUME_MIB = 1000
+
 CACHE = Path("/var/cache/poolwatch-lab")
 STATE = Path("/var/lib/poolwatch-lab")
 PID_FILE = STATE / "pid"

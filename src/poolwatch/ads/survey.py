@@ -46,13 +46,10 @@ class Survey:
 
     def wait(self, seconds: float) -> bool:
         """Take answers until all are in or the time is up. True if any came."""
-        until = time.monotonic() + seconds
-        news = False
-        while not self.done and (left := until - time.monotonic()) > 0:
-            for task, outcome in self._workers.collect(left):
-                self._take(task, outcome)
-                news = True
-        return news
+        answers = self._workers.gather(seconds)
+        for task, outcome in answers:
+            self._take(task, outcome)
+        return bool(answers)
 
     def recall(self, published: Sequence[Ad]) -> None:
         """Learn from the collector which ads the sources without a reading have."""

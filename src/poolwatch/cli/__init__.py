@@ -10,7 +10,7 @@ import os
 import signal
 import sys
 
-from poolwatch.cli import ads, health, history, load
+from poolwatch.cli import ads, health, history, limits, load
 from poolwatch.cli.output import printable
 from poolwatch.errors import PoolwatchError
 from poolwatch.installation import release
@@ -24,7 +24,7 @@ def main(argv: list[str] | None = None) -> int:
     if words[:1] == ["load"] and words[1:2] in ([action] for action in load.ACTIONS):
         load.register_actions(commands.add_parser)
     else:
-        for command in (load, history, ads, health):
+        for command in (load, history, ads, limits, health):
             command.register(commands.add_parser)
     args, rest = parser.parse_known_args(words)
     if rest and (not hasattr(args, "words") or any(word.startswith("-") for word in rest)):
@@ -40,6 +40,9 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush fails too
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(printable(f"poolwatch: {error.filename or 'error'}: {error.strerror}"), file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status

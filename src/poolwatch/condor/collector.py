@@ -37,9 +37,17 @@ def of_pool() -> list[str]:
     raise CollectorUnreachableError("HTCondor's configuration names no collector: set COLLECTOR_HOST, or use --pool")
 
 
+def uid_domain() -> str:
+    return _setting("UID_DOMAIN")
+
+
+def runs_here() -> bool:
+    return "COLLECTOR" in (daemon.upper() for daemon in _listed("DAEMON_LIST"))
+
+
 def own() -> str:
     """This host's collector if it runs one, else the pool's first."""
-    if "COLLECTOR" not in (daemon.upper() for daemon in _listed("DAEMON_LIST")):
+    if not runs_here():
         return of_pool()[0]
     try:
         return Path(_setting("COLLECTOR_ADDRESS_FILE")).read_text().partition("\n")[0]

@@ -28,3 +28,11 @@ def is_true(expression: str) -> str:
 
 def quote(text: str) -> str:
     return str(classad2.quote(text))
+
+
+def whole_number(expression: str) -> int | None:
+    try:
+        value = classad2.ExprTree(normalize(expression)).eval()
+    except ValueError:
+        return None
+    return value if type(value) is int else None

@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Callable, NoReturn
 
 from poolwatch.errors import PoolwatchError
@@ -48,7 +49,7 @@ def run(job: str, work: Callable[[Cycle], Report]) -> Report:
     _become_own_user()
     syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
     try:
-        with _lock(job):
+        with lock(job, STATE_DIR):
             report = _on_the_record(Cycle(job, time.time(), cron.started_this_process()), work)
     except PoolwatchError as error:
         syslog.syslog(syslog.LOG_ERR, f"{job}: failed: {error}")
@@ -99,12 +100,12 @@ def _raise_after(seconds: float, message: str) -> None:
 
 
 @contextmanager
-def _lock(job: str) -> Iterator[None]:
+def lock(job: str, directory: Path) -> Iterator[None]:
     """A POSIX lock ends with its process and is not inherited, so a killed cycle's workers cannot hold it."""
     try:
-        descriptor = os.open(STATE_DIR / f"{job}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+        descriptor = os.open(directory / f"{job}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
     except OSError as error:
-        raise PoolwatchError(f"cannot write in {STATE_DIR} ({error.strerror}): run site.yml again") from error
+        raise PoolwatchError(f"cannot write in {directory} ({error.strerror}): run site.yml again") from error
     try:
         _raise_after(LOCK_PATIENCE, f"another {job} cycle is still running, so this one did not start")
         fcntl.lockf(descriptor, fcntl.LOCK_EX)

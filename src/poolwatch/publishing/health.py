@@ -76,4 +76,7 @@ def of_host(last_cycles: dict[str, CycleStatus | None], cron_running: bool | Non
         if cycle and cycle.error:
             message = f"the last cycle, {now - cycle.started:.0f} s ago, failed: {cycle.error}"
             findings.append(Finding(Level.CRITICAL, f"{job} on this host", message))
+        elif cycle and cycle.interval and now - cycle.started > _MISSED_CYCLES * cycle.interval + _SLACK:
+            message = f"stale: it last ran {now - cycle.started:.0f} s ago"
+            findings.append(Finding(Level.CRITICAL, f"{job} on this host", message))
     return findings

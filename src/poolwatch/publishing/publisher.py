@@ -10,6 +10,7 @@ from typing import Callable
 from poolwatch.condor import collector
 from poolwatch.condor.collector import Ad
 from poolwatch.condor.expressions import quote
+from poolwatch.errors import PoolwatchError
 from poolwatch.installation import TOKEN_DIR
 from poolwatch.publishing import heartbeat
 from poolwatch.publishing.cycle import Cycle, Report
@@ -23,9 +24,9 @@ def _key(ad: Ad) -> tuple[str, str]:
 
 
 class Publisher:
-    def __init__(self, cycle: Cycle, interval: int) -> None:
+    def __init__(self, cycle: Cycle, interval: int, address: str | None = None) -> None:
         collector.use_tokens_in(TOKEN_DIR)
-        self.collector = collector.own()
+        self.collector = address or collector.own()
         self._cycle = cycle
         self._interval = interval
         self._machine = collector.host_name()
@@ -84,7 +85,13 @@ class Publisher:
 
 
 def withdraw_all(cycle: Cycle) -> Report:
-    publisher = Publisher(cycle, interval=0)
-    publisher.sync([], publisher.last_types())
-    publisher.sync([], [heartbeat.TYPE])
-    return Report("withdrew its ads")
+    """From every collector, since a limit's probe publishes to them all."""
+    problems = {}
+    for address in collector.of_pool():
+        try:
+            publisher = Publisher(cycle, 0, address)
+            publisher.sync([], publisher.last_types())
+            publisher.sync([], [heartbeat.TYPE])
+        except PoolwatchError as error:
+            problems[f"collector {address}"] = str(error)
+    return Report("withdrew its ads", problems)

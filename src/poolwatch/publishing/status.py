@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from poolwatch import storage
-from poolwatch.installation import STATE_DIR
+from poolwatch.installation import ADMIN_DIR, APPLY_JOB, STATE_DIR
 
 
 @dataclass(frozen=True)
@@ -16,16 +16,17 @@ class CycleStatus:
     error_kind: str | None = None
     error: str | None = None
     failing: list[str] = field(default_factory=list)  # the sources that it could not read
+    interval: int | None = None  # for a job with no heartbeat to show its age
 
 
-def _path(job: str, directory: Path) -> Path:
-    return directory / f"{job}-status.json"
+def _path(job: str) -> Path:
+    return (ADMIN_DIR if job == APPLY_JOB else STATE_DIR) / f"{job}-status.json"
 
 
-def save(job: str, status: CycleStatus, directory: Path = STATE_DIR) -> None:
-    storage.save(_path(job, directory), asdict(status))
+def save(job: str, status: CycleStatus) -> None:
+    storage.save(_path(job), asdict(status))
 
 
-def load(job: str, directory: Path = STATE_DIR) -> CycleStatus | None:
-    content = storage.load(_path(job, directory))
+def load(job: str) -> CycleStatus | None:
+    content = storage.load(_path(job))
     return CycleStatus(**content) if content else None

@@ -1,0 +1,100 @@
+"""poolwatch limits explain | lmstat | apply | publish | check | withdraw"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from poolwatch.cli import cron_job, limits_text
+from poolwatch.cli.cron_job import AddCommand
+from poolwatch.cli.output import print_json, table
+from poolwatch.errors import PoolwatchError
+
+
+def register(add_command: AddCommand) -> None:
+    parser = add_command("limits", help="concurrency limits from free disk and licences")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    explain = actions.add_parser("explain", help="show each limit's arithmetic, and the age of its figures")
+    explain.add_argument("name", nargs="?", metavar="NAME")
+    explain.add_argument("-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector")
+    explain.set_defaults(run=_explain)
+    lmstat = actions.add_parser("lmstat", help="read a saved report of `lmutil lmstat -a`")
+    lmstat.add_argument("file", metavar="FILE", help="or - for standard input")
+    lmstat.add_argument("--pool-hosts", type=_pattern, metavar="REGEX", help="fully matches the pool's hosts")
+    lmstat.add_argument("--reserve", type=int, default=0, metavar="SEATS", help="seats kept from the pool")
+    lmstat.set_defaults(run=_lmstat)
+    for action in (explain, lmstat):
+        action.add_argument("--json", action="store_true", help="print JSON")
+    apply = cron_job.add_action(actions.add_parser, "limits", "apply", "hand the limits to the negotiator", _apply)
+    apply.add_argument("--follow", action="store_true", help="keep at it for the rest of this minute, as cron does")
+    cron_job.add_actions(actions.add_parser, "limits", _publish, _check)
+
+
+def _pattern(word: str) -> str:
+    try:
+        return re.compile(word).pattern
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"it is not a regular expression: {error}") from error
+
+
+def _explain(args: argparse.Namespace) -> int:
+    from poolwatch.limits.explain import explain
+
+    limits = explain(args.name, args.pool)
+    if args.json:
+        print_json({"limits": limits})
+    else:
+        print("\n\n".join(map(limits_text.explanation, limits)) or "The collector has no limits of poolwatch's.")
+    return 0
+
+
+def _lmstat(args: argparse.Namespace) -> int:
+    from poolwatch.limits import licenses, lmstat
+
+    with sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb") as file:
+        report = lmstat.parse(file.read(lmstat.LARGEST_REPORT + 1))
+    features = [licenses.without_slots(feature, args.pool_hosts, max(args.reserve, 0)) for feature in report.features]
+    if args.json:
+        print_json({"features": features, "problem": report.problem})
+    elif not report.problem:
+        columns = ["name", "state", "issued", "in_use", "in_pool", "limit"]
+        print(table([name.upper() for name in columns], [[feature[name] for name in columns] for feature in features]))
+    if report.problem:
+        raise PoolwatchError(f"{args.file} lists no features: {report.problem}")
+    return 0
+
+
+def _apply(args: argparse.Namespace) -> int:
+    from poolwatch.limits import apply, settings
+
+    values = apply.run(settings.load(args.config), args.follow)
+    if args.json:
+        print_json({"limits": {name: max(value.limit - value.ended, 0) for name, value in values.items()}})
+    return 0
+
+
+def _publish(args: argparse.Namespace) -> int:
+    from poolwatch.limits import publish, settings
+
+    if not args.dry_run:
+        return cron_job.run_cycle("limits", lambda cycle: publish.publish(cycle, settings.load(args.config)), args.json)
+    given = settings.load(args.config)
+    ads = [ad for batch in publish.probe_all(given, publish.probed_here(given), None, remember=False) for ad in batch]
+    if args.json:
+        print_json({"ads": ads})
+    else:
+        print(table(["NAME", "STATE", "LIMIT"], [[ad["Name"], ad["State"], ad.get("Limit")] for ad in ads]))
+    cron_job.warn({f"limit {ad['Name']}": ad["UnknownReason"] for ad in ads if not ad["Accessible"]})
+    return 0
+
+
+def _check(args: argparse.Namespace) -> int:
+    from poolwatch.condor import collector
+    from poolwatch.limits import apply, deciding, settings
+
+    checked = settings.load(args.config)
+    applied = checked.limits if collector.runs_here() and not checked.shadow else []
+    more = {"negotiator": deciding.negotiator_settings(applied), "limits_file": str(apply.LIMITS_FILE)}
+    return cron_job.print_settings(checked, args.json, **more)

@@ -1,0 +1,61 @@
+"""The text of `poolwatch limits explain`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from poolwatch.cli.output import printable
+from poolwatch.units import duration, size
+
+
+def explanation(limit: dict[str, Any]) -> str:
+    is_volume = limit["kind"] == "volume"
+    subject = f"{limit['path']}, {limit['policy']}" if is_volume else limit["feature"] or "not probed"
+    unit = f", in units of {size(limit['unit_bytes'])}" if is_volume else ""
+    lines = [f"{limit['name']}: {subject}{unit}"]
+    if limit["limit"] is None:
+        lines.append(f"  {limit['state'] or 'unknown'}: {limit['reason']}")
+        if limit["last_good_limit"] is not None:
+            lines.append(
+                f"  last good limit {limit['last_good_limit']}, {duration(limit['last_good_age_seconds'])} ago"
+            )
+    else:
+        age = f"{duration(limit['age_seconds'])} ago"
+        lines += [
+            f"  {sign} {_amount(limit, figure)}  {meaning.format(age=age)}" for sign, figure, meaning in _terms(limit)
+        ]
+        lines += [f"  no credit for {doubt}" for doubt in limit["doubts"] or []]
+    if limit["shadow"]:
+        lines.append("  shadow mode: nothing is applied")
+    elif limit["in_force"] is None:
+        lines.append("  the negotiator does not answer, or does not have this limit")
+    else:
+        lines.append(f"  in the negotiator now: {limit['in_force']} (floor {limit['floor']})")
+    return "\n".join(map(printable, lines))
+
+
+def _terms(limit: dict[str, Any]) -> list[tuple[str, str, str]]:
+    probed = f"on {str(limit['probed_on']).replace('{', '{{').replace('}', '}}')} {{age}}"
+    if limit["state"] == "uncounted":
+        return [("=", "limit", f"the ceiling: the feature is uncounted, as read {probed}")]
+    if limit["kind"] == "volume":
+        added = {
+            "optimistic": [("+", "claimed", "claimed by slots, {age}")],
+            "measured": [("+", "credit", "already written by running jobs, {age}")],
+        }
+        terms = [(" ", "free", f"free, as read {probed}"), *added.get(limit["policy"], [])]
+    else:
+        terms = [
+            (" ", "issued", f"issued, as read {probed}"),
+            ("-", "in_use", "in use or reserved, {age}"),
+            ("+", "covered", "checked out and claimed on the same pool host, {age}"),
+        ]
+    total = "the limit" + (", at its ceiling" if limit["limit"] == limit["ceiling"] else "")
+    claimed = (" ", "claimed", "claimed by slots {age}, which the negotiator subtracts")
+    return [*terms, ("-", "reserve", "reserve"), ("=", "limit", total), claimed]
+
+
+def _amount(limit: dict[str, Any], figure: str) -> str:
+    amount = limit[figure]
+    in_bytes = f" ({size(amount * limit['unit_bytes']):>5})" if limit["kind"] == "volume" else ""
+    return f"{amount:>12}{in_bytes}"

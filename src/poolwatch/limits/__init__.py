@@ -1,0 +1,1 @@
+"""Concurrency limits that follow free disk space and FlexLM licences."""

@@ -1,0 +1,74 @@
+"""`limits apply`: from this central manager's collector to the file that its negotiator reads before each cycle."""
+
+from __future__ import annotations
+
+import math
+import os
+import syslog
+import time
+from dataclasses import asdict, replace
+
+from poolwatch import storage
+from poolwatch.condor import collector
+from poolwatch.errors import PoolwatchError
+from poolwatch.installation import ADMIN_DIR, APPLY_JOB
+from poolwatch.limits import claims, deciding
+from poolwatch.limits.deciding import Value
+from poolwatch.limits.publish import TYPE
+from poolwatch.limits.settings import Settings
+from poolwatch.publishing import cron, cycle, status
+
+LIMITS_FILE = ADMIN_DIR / "limits.conf"
+MEMORY = ADMIN_DIR / "limits-values.json"
+RECHECK_SECONDS = 1
+
+
+def run(settings: Settings, follow: bool) -> dict[str, Value]:
+    """With `follow`, go on until this minute's probes are in. For a measured volume, go on to the minute's end."""
+    if os.geteuid():
+        raise PoolwatchError("only root may write HTCondor's configuration: use sudo, or `poolwatch limits explain`")
+    if settings.shadow or not settings.limits:
+        return {}
+    outcome = status.CycleStatus(time.time(), cron.started_this_process(), interval=60)
+    minute = outcome.started // 60 * 60
+    measured = [volume.name for volume in settings.volumes if volume.policy == "measured"]
+    while True:
+        with cycle.lock(APPLY_JOB, ADMIN_DIR):
+            values, all_are_in, failure = _once(settings, measured, minute)
+            error = {"error_kind": failure.kind, "error": str(failure)} if failure else {}
+            status.save(APPLY_JOB, replace(outcome, **error))  # type: ignore[arg-type]
+        if not follow or (all_are_in and not measured) or time.time() + RECHECK_SECONDS >= minute + 60:
+            break
+        time.sleep(RECHECK_SECONDS)
+    syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
+    applied = ", ".join(f"{name} {max(value.limit - value.ended, 0)}" for name, value in values.items())
+    syslog.syslog(syslog.LOG_ERR if failure else syslog.LOG_INFO, f"{APPLY_JOB}: {failure or applied or 'floors'}")
+    if failure:
+        raise failure
+    return values
+
+
+def _once(
+    settings: Settings, measured: list[str], minute: float
+) -> tuple[dict[str, Value], bool, PoolwatchError | None]:
+    before = {name: Value(**value) for name, value in (storage.load(MEMORY) or {}).get("values", {}).items()}
+    ads, live, failure = {}, None, None
+    try:
+        pool = collector.own()
+        ads = {ad.get("Name"): ad for ad in collector.read(pool, [TYPE]) if isinstance(ad.get("Name"), str)}
+        live = claims.by_limit(pool) if measured else {}
+    except PoolwatchError as error:
+        failure = error
+    values = {}
+    for limit in settings.limits:
+        if value := deciding.from_ad(limit, ads.get(limit.name), before.get(limit.name), int(time.time())):
+            if limit.name in measured:  # claims that cannot be seen may all have ended
+                running = {claim.run: math.ceil(claim.amount) for claim in (live or {}).get(limit.name, [])}
+                value = deciding.after_claims(value, running)
+            values[limit.name] = value
+    text = deciding.limits_file(settings, values)
+    if values != before or not LIMITS_FILE.exists() or LIMITS_FILE.read_text() != text:
+        storage.replace(LIMITS_FILE, text, durable=True)
+        storage.save(MEMORY, {"values": {name: asdict(value) for name, value in values.items()}})
+    all_are_in = all(ads.get(limit.name, {}).get("LastHeardFrom", 0) >= minute for limit in settings.limits)
+    return values, all_are_in, failure

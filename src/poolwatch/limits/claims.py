@@ -1,0 +1,50 @@
+"""What the pool's slots claim of each limit, counted as the negotiator counts it."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+from poolwatch.condor import tools
+from poolwatch.condor.tools import number, text
+
+TIMEOUT = 10
+
+_LEADING_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?(nan|inf)")
+
+
+class Claim(NamedTuple):
+    amount: float
+    machine: str
+    run: str  # this run of this job, or the slot's name while the claim is idle
+    started: int | None = None
+    user: str | None = None
+    directory: str | None = None
+
+
+def amounts(concurrency_limits: str) -> dict[str, float]:
+    """A name that is given twice counts twice. One with no sane amount covers and earns nothing."""
+    found: dict[str, float] = {}
+    for item in concurrency_limits.lower().replace(",", " ").split():
+        name, _, given = item.partition(":")
+        digits = _LEADING_NUMBER.match(given)
+        amount = float(digits[0]) if digits else 1
+        if math.isfinite(amount) and amount < 2**63:
+            found[name] = found.get(name, 0) + (amount if amount > 0 else 1)
+    return found
+
+
+def by_limit(pool: str | None) -> dict[str, list[Claim]]:
+    command = ["condor_status", *tools.option("-pool", pool), "-startd", "-constraint", 'ConcurrencyLimits > ""']
+    fields = [
+        *map(text, ["ConcurrencyLimits", "Machine", "Name", "GlobalJobId"]),
+        number("JobStart"),
+        *map(text, ["RemoteOwner", "PoolwatchOutputDir"]),
+    ]
+    claims: dict[str, list[Claim]] = {}
+    for limits, machine, slot, job, started, user, directory in tools.rows(command, fields, TIMEOUT):
+        run = f"{slot} {job} {started}" if job else str(slot)
+        for name, amount in amounts(limits).items():
+            claims.setdefault(name, []).append(Claim(amount, str(machine), run, job and started, user, directory))
+    return claims

@@ -1,0 +1,85 @@
+"""Decide what the negotiator is told. Ads are not trusted: only whole numbers are taken from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from poolwatch.limits.settings import Limit, Settings
+
+# Credit is safe only while `apply` keeps looking for jobs that have ended, so it lapses soon after a missed minute.
+CREDIT_SECONDS = 90
+
+
+@dataclass(frozen=True)
+class Value:
+    """A limit's last good figure."""
+
+    limit: int
+    unit: int
+    heard: int
+    cycle: int = 0
+    credit: int = 0
+    claims: dict[str, int] = field(default_factory=dict)  # of every run that was seen since the probe
+    ended: int = 0  # what those that are gone had claimed
+
+
+def _whole(value: object) -> int | None:
+    return value if type(value) is int and value >= 0 else None
+
+
+def from_ad(limit: Limit, ad: Mapping[str, Any] | None, before: Value | None, now: int) -> Value | None:
+    """An ad that is absent, unknown or malformed leaves the last value to run out."""
+    before = before if before and before.unit == limit.unit else None
+    amount, heard = (_whole((ad or {}).get(name)) for name in ("Limit", "LastHeardFrom"))
+    if not ad or amount is None or heard is None or ad.get("Unit", limit.unit) != limit.unit:
+        return before
+    listed = ad.get("Claims")
+    pairs = [pair for pair in listed if isinstance(pair, list) and len(pair) == 2] if isinstance(listed, list) else []
+    claims = {str(run): _whole(claim) or 0 for run, claim in pairs}
+    value = Value(
+        amount,
+        limit.unit,
+        min(heard, now),
+        _whole(ad.get("PoolwatchCycle")) or 0,
+        _whole(ad.get("Credit")) or 0,
+        claims,
+    )
+    return replace(value, claims={**before.claims, **claims}) if before and before.cycle == value.cycle else value
+
+
+def after_claims(value: Value, live: Mapping[str, int]) -> Value:
+    """A job that ends frees its claim but not its files, so its whole claim comes off until the next probe."""
+    claims = {**value.claims, **live}
+    return replace(value, claims=claims, ended=sum(claim for run, claim in claims.items() if run not in live))
+
+
+def knob(limit: Limit) -> str:
+    return f"POOLWATCH_LIMIT_{limit.name.replace('.', '__')}".upper()
+
+
+def formula(limit: Limit, value: Value | None, lifetime: int) -> str:
+    """An expression that falls to the floor by itself, with nothing left running to make it."""
+    if value is None:
+        return str(limit.floor)
+
+    def until(seconds: int, amount: int, afterwards: object) -> str:
+        return f"ifThenElse(time() < {value.heard + seconds}, {min(max(amount, 0), limit.ceiling)}, {afterwards})"
+
+    current = value.limit - value.ended
+    if not value.credit or lifetime <= CREDIT_SECONDS:
+        return until(lifetime, current, limit.floor)
+    return until(CREDIT_SECONDS, current, until(lifetime, current - value.credit, limit.floor))
+
+
+def limits_file(settings: Settings, values: Mapping[str, Value]) -> str:
+    lines = [
+        f"{knob(limit)} = {formula(limit, values.get(limit.name), settings.lifetime)}" for limit in settings.limits
+    ]
+    return "\n".join(["# Written by `poolwatch limits apply`.", *lines, ""])
+
+
+def negotiator_settings(limits: Sequence[Limit]) -> dict[str, str]:
+    """For the drop-in that includes the limits file. Without that file, each limit is at its floor."""
+    return {f"{limit.name.upper()}_LIMIT": f"$({knob(limit)}:{limit.floor})" for limit in limits}

@@ -1,0 +1,123 @@
+"""Read the report of `lmutil lmstat -a`. A line that is not understood counts for nothing, and costs nothing else."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from poolwatch.errors import PoolwatchError
+
+LARGEST_REPORT = 64 * 2**20
+COUNTED, UNCOUNTED, ERROR = "counted", "uncounted", "error"
+
+_LONGEST_LINE = 2000
+_HEADER = re.compile(r"(?:Users of|Cannot get users of) (\S+?):(?: (.*))?$")
+_TOTALS = re.compile(r"Total of (\d{1,12}) licenses? issued; Total of (\d{1,12}) (.*?)licenses? in use")
+_RESERVED_APART = re.compile(r"\(Total of .*Total of (\d{1,12}) licenses? reserved")
+_RESERVATION = re.compile(r"(\d{1,12}) RESERVATIONs? for ")
+_USE = re.compile(r" \([^ ()]+/[^ ()]+ \d+\)(?:, start (?P<start>.*)|,? queued for (?P<queued>\d{1,12}))")
+_SEATS = re.compile(r", (\d{1,12}) licenses?\b")
+_FAILURE = re.compile(r".*\(-\d+,\d+|Error getting status|.*[Cc]annot (connect|find|read)")
+
+
+@dataclass
+class Feature:
+    name: str
+    state: str
+    issued: int | None = None
+    in_use: int | None = None  # the header's figure, which rules where the lines do not add up to it
+    hosts: Counter[str] = field(default_factory=Counter)
+    reserved: int = 0
+    queued: int = 0
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    features: list[Feature]
+    problem: str | None  # why there are no features, where that is a failure
+
+    def find(self, name: str) -> Feature | None:
+        alike = [feature for feature in self.features if feature.name.lower() == name.lower()]
+        return min(alike, key=lambda feature: feature.name != name, default=None)
+
+
+def parse(raw: bytes) -> Report:
+    if len(raw) > LARGEST_REPORT:
+        raise PoolwatchError(f"the report is over the limit of {LARGEST_REPORT >> 20} MiB: ask lmstat for one feature")
+    blocks: dict[str, dict[frozenset[str], list[Feature]]] = {}
+    server: frozenset[str] = frozenset()
+    feature, failure, server_is_up = None, None, False
+    for raw_line in raw.decode("utf-8-sig", "replace").replace("\r", "\n").split("\n"):
+        line = " ".join(raw_line[:_LONGEST_LINE].split())
+        if line.startswith("License server status:"):
+            server, feature = frozenset(line.lower().partition(":")[2].replace(",", " ").split()), None
+        elif header := _HEADER.match(line):
+            feature = _from_header(header[1], header[2] or "")
+            blocks.setdefault(feature.name, {}).setdefault(server, []).append(feature)
+        elif line.startswith("Users of "):  # a damaged header: what follows is not the last feature's
+            feature = None
+        elif feature:
+            _add_line(feature, line)
+        elif "license server UP" in line:
+            server_is_up = True
+        elif _FAILURE.match(line):
+            failure = failure or line
+    features = [_over_servers([_on_one_server(each) for each in servers.values()]) for servers in blocks.values()]
+    silence = None if server_is_up else "this is not the report of `lmutil lmstat -a`, in ASCII or UTF-8"
+    return Report(features, None if features else failure or silence)
+
+
+def _from_header(name: str, rest: str) -> Feature:
+    if totals := _TOTALS.search(rest):
+        return Feature(name, COUNTED, int(totals[1]), int(totals[2]))
+    if rest.lower().startswith("(uncounted"):
+        return Feature(name, UNCOUNTED)
+    return Feature(name, ERROR, error=(rest[1:-1] if rest.startswith("(") else rest) or "no totals")
+
+
+def _add_line(feature: Feature, line: str) -> None:
+    if use := _USE.search(line):
+        if use["queued"]:
+            feature.queued += int(use["queued"])
+        elif host := _host(line[: use.start()]):
+            seats = _SEATS.search(use["start"])
+            feature.hosts[host] += int(seats[1]) if seats else 1
+    elif reservation := _RESERVATION.match(line):
+        feature.reserved += int(reservation[1])
+    elif (apart := _RESERVED_APART.match(line)) and feature.in_use is not None:
+        feature.in_use += int(apart[1])  # newer servers leave reservations out of the header's figure
+
+
+def _host(who: str) -> str | None:
+    """From `user host [display] (version)`. A Windows user's name may be several capitalised words."""
+    words = who.rsplit(" (v", 1)[0].split(" ")
+    position = 1
+    while position + 2 < len(words) and _is_a_name(words[position - 1]) and _is_a_name(words[position]):
+        position += 1
+    return words[position] if position < len(words) else None
+
+
+def _is_a_name(word: str) -> bool:
+    return word.istitle() and word.rstrip(".").isalpha()
+
+
+def _on_one_server(repeats: list[Feature]) -> Feature:
+    """A server repeats its features under each vendor daemon."""
+    order = [COUNTED, UNCOUNTED, ERROR]
+    return min(repeats, key=lambda each: (order.index(each.state), (each.issued or 0) - (each.in_use or 0)))
+
+
+def _over_servers(features: list[Feature]) -> Feature:
+    """Each server has seats of its own."""
+    counted = [feature for feature in features if feature.state == COUNTED]
+    if len(counted) < 2:
+        return _on_one_server(features)
+    hosts: Counter[str] = Counter()
+    for feature in counted:
+        hosts.update(feature.hosts)
+    issued, in_use, reserved, queued = (
+        sum(getattr(feature, figure) for feature in counted) for figure in ("issued", "in_use", "reserved", "queued")
+    )
+    return Feature(counted[0].name, COUNTED, issued, in_use, hosts, reserved, queued)

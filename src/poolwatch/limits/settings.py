@@ -1,0 +1,170 @@
+"""The limits' settings. Each key is a role variable without its `poolwatch_limits_` prefix."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from poolwatch import checking
+
+POLICIES = ("conservative", "optimistic", "measured")
+MOST_LIMITS = 500
+
+# The negotiator counts in doubles, which hold whole numbers exactly up to here.
+LARGEST = 10**15
+
+_DEFAULTS: dict[str, Any] = {
+    "format": 1,
+    "volumes": [],
+    "licenses": [],
+    "shadow": False,
+    "lifetime": 300,
+    "probe_timeout": 20,
+    "inventory_name": "",
+}
+_COMMON = {"name": None, "host": "", "reserve": 0, "floor": 0, "ceiling": None}
+_VOLUME = {**_COMMON, "path": None, "mount_point": "", "unit": "KiB", "policy": POLICIES[0], "max_credit": None}
+_LICENSE = {**_COMMON, "feature": None, "command": None, "pool_hosts": ""}
+
+_NAME = re.compile(r"[a-z_][a-z0-9_]{0,63}(\.[a-z_][a-z0-9_]{0,63})?")
+_SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?)? ?(?:([kmgtp])(?:i?b)?|b|bytes?)", re.IGNORECASE)
+_check = checking.Checker("poolwatch_limits")
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Amounts are in the units that jobs claim."""
+
+    name: str
+    host: str
+    reserve: int
+    floor: int
+    ceiling: int
+    unit: int  # bytes, or 1 for a seat
+
+
+@dataclass(frozen=True)
+class Volume(Limit):
+    path: str
+    mount_point: str
+    policy: str
+    max_credit: int
+
+
+@dataclass(frozen=True)
+class License(Limit):
+    feature: str
+    command: tuple[str, ...]
+    pool_hosts: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    volumes: list[Volume]
+    licenses: list[License]
+    shadow: bool
+    lifetime: int
+    probe_timeout: int
+    inventory_name: str
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [*self.volumes, *self.licenses]
+
+
+def load(path: Path | None = None) -> Settings:
+    return parse(checking.read("limits", path))
+
+
+def parse(given: object) -> Settings:
+    raw = _check.over(_DEFAULTS, given)
+    volumes, licenses = (_check.items(kind, raw[kind]) for kind in ("volumes", "licenses"))
+    if len(volumes) + len(licenses) > MOST_LIMITS:
+        raise _check.bad("volumes", f"with the licences, these are more than the {MOST_LIMITS} limits allowed")
+    settings = Settings(
+        volumes=[_volume(f"volumes[{index}]", entry) for index, entry in enumerate(volumes)],
+        licenses=[_license(f"licenses[{index}]", entry) for index, entry in enumerate(licenses)],
+        shadow=_check.truth("shadow", raw["shadow"]),
+        lifetime=_check.whole("lifetime", raw["lifetime"], 5, 86400),
+        probe_timeout=_check.whole("probe_timeout", raw["probe_timeout"], 1, 40),
+        inventory_name=str(raw["inventory_name"]),
+    )
+    names = [limit.name.replace(".", "__") for limit in settings.limits]
+    if twice := next((limit for limit, name in zip(settings.limits, names) if names.count(name) > 1), None):
+        raise _check.bad("volumes", f"two limits are called {twice.name}, and HTCondor ignores case: rename one")
+    return settings
+
+
+def _bytes(text: str) -> float | None:
+    """Every unit is a power of 1024, as in HTCondor."""
+    size = _SIZE.fullmatch(text.strip())
+    return float(size[1] or 1) * 1024 ** " kmgtp".index((size[2] or " ").lower()) if size else None
+
+
+def _amount(variable: str, value: object, unit: int | None, round_up: bool = False) -> int:
+    """A bare number is in the limit's own unit."""
+    if unit is None or str(value).isdecimal():
+        return _check.whole(variable, value, 0, LARGEST)
+    size = _bytes(str(value)) if str(value)[:1].isdecimal() else None
+    if size is None or size / unit > LARGEST:
+        raise _check.bad(variable, f"{value!r} is not a size: write a whole number of the unit, or such as 50G")
+    return int(-(-size // unit) if round_up else size // unit)
+
+
+def _common(variable: str, entry: dict[str, Any], unit: int | None) -> dict[str, Any]:
+    name = str(entry["name"] or "").lower()
+    if not _NAME.fullmatch(name):
+        example = re.sub("[^a-z0-9]+", "_", name or str(entry.get("feature") or "scratch").lower()).lstrip("0123456789")
+        raise _check.bad(
+            f"{variable}.name",
+            f"{entry['name']!r} is not a limit's name: use letters, digits, _ and at most one dot, with no digit"
+            f" first, such as {example}",
+        )
+    floor = _amount(f"{variable}.floor", entry["floor"], unit)
+    ceiling = LARGEST if entry["ceiling"] is None else _amount(f"{variable}.ceiling", entry["ceiling"], unit)
+    if floor > ceiling:
+        raise _check.bad(f"{variable}.floor", f"{floor} is above the ceiling of {ceiling}")
+    reserve = _amount(f"{variable}.reserve", entry["reserve"], unit, round_up=True)
+    host = str(entry["host"])
+    return {"name": name, "host": host, "reserve": reserve, "floor": floor, "ceiling": ceiling, "unit": unit or 1}
+
+
+def _path(variable: str, value: object) -> str:
+    if not isinstance(value, str) or not value.startswith("/") or "\0" in value:
+        raise _check.bad(variable, f"{value!r} is not an absolute path")
+    return posixpath.normpath("/" + value.lstrip("/"))
+
+
+def _volume(variable: str, given: object) -> Volume:
+    entry = _check.over(_VOLUME, given, variable)
+    unit = int(_bytes(str(entry["unit"])) or 0)
+    if not unit:
+        raise _check.bad(f"{variable}.unit", f"{entry['unit']!r} is not a unit: use B, KiB, MiB, GiB or TiB")
+    policy = str(entry["policy"]).lower()
+    if policy not in POLICIES:
+        raise _check.bad(f"{variable}.policy", f"{entry['policy']!r} is not one of {', '.join(POLICIES)}")
+    path = _path(f"{variable}.path", entry["path"])
+    credit = entry["max_credit"]
+    return Volume(
+        **_common(variable, entry, unit),
+        path=path,
+        mount_point=_path(f"{variable}.mount_point", entry["mount_point"] or path),
+        policy=policy,
+        max_credit=LARGEST if credit is None else _amount(f"{variable}.max_credit", credit, unit),
+    )
+
+
+def _license(variable: str, given: object) -> License:
+    entry = _check.over(_LICENSE, given, variable)
+    common, command = _common(variable, entry, None), entry["command"]
+    if not isinstance(command, list) or not command:
+        raise _check.bad(f"{variable}.command", f"{command!r} is not a list such as [/opt/flexlm/lmutil, lmstat, -a]")
+    try:
+        re.compile(str(entry["pool_hosts"]))
+    except re.error as error:
+        raise _check.bad(f"{variable}.pool_hosts", f"it is not a regular expression: {error}") from error
+    feature = str(entry["feature"] or entry["name"])
+    return License(**common, feature=feature, command=tuple(map(str, command)), pool_hosts=str(entry["pool_hosts"]))
