@@ -163,6 +163,15 @@ def test_counts_equal_a_job_by_job_count_on_a_random_queue(queues, access_point,
         assert set(ads) == {user for user, _ in expected} != set()
 
 
+@pytest.mark.parametrize("access_point", ["ap1", "ap2"])
+def test_a_row_that_a_backlogged_schedd_sends_twice_counts_once(queues, access_point):
+    jobs.submit(getattr(queues, access_point).as_user("bob"), 5000, hold="true")
+    queues.cm.write("/tmp/per-job.json", '{"submitter_types": {"RowPerJob": {"constraint": "ProcId >= 0"}}}')
+    for _ in range(3):
+        (ad,) = queues.cm.json("poolwatch ads publish --dry-run --json --config /tmp/per-job.json")["ads"]
+        assert ad["HeldJobs"] == 5000
+
+
 def test_metricd_exports_the_ads(queues):
     jobs.submit(queues.ap1.as_user("alice"), 3, **WANTS_GPU, **NEVER_STARTS)
     ansible.deploy("--tags=ads", poolwatch_ads_metrics=["metricd", "gangliad"], poolwatch_ads_ces=CE).checked()

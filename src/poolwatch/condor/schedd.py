@@ -58,6 +58,8 @@ def _count(schedd: Location, where: str, tests: Sequence[str], status: str, size
         raise PoolwatchError(
             f"its jobs fall into over {MOST_GROUPS:,} groups: a constraint reads an attribute that differs per job"
         )
+    if options == _GROUP_BY:  # each time that its socket fills up, a schedd sends the row in hand a second time
+        rows = {row["Id"]: row for row in rows}.values()
     counts: Counter[Group] = Counter()
     for row in rows:
         jobs, job_status, passed, user = describe.eval(row).split(" ", 3)
