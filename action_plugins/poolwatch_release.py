@@ -12,13 +12,14 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
+SUFFIXES = ("py", "sh", "html", "css", "js")
 
 
 @cache
 def archive() -> str:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as bundle:
-        for path in sorted(SOURCE.glob("poolwatch/**/*.py")):
+        for path in sorted(path for suffix in SUFFIXES for path in SOURCE.glob(f"poolwatch/**/*.{suffix}")):
             bundle.writestr(zipfile.ZipInfo(str(path.relative_to(SOURCE))), path.read_bytes(), zipfile.ZIP_DEFLATED)
     return base64.b64encode(packed.getvalue()).decode()
 

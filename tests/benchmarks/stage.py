@@ -19,6 +19,6 @@ def calm():
 
 
 def add_slots(cm, count, job_id_file=""):
-    advertise = "condor_advertise -pool cm -multiple -quiet UPDATE_STARTD_AD -"
+    advertise = "condor_advertise -pool cm -multiple UPDATE_STARTD_AD -"
     cm.run(f"python3 /srv/bench/advertise_slots.py {count} {job_id_file} | {advertise}", timeout=900)
     wait_for(lambda: int(cm.run("condor_status -pool cm -af Name | wc -l")) >= count, "the slot ads", timeout=300)

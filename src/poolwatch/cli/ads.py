@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from poolwatch.cli import cron_job
-from poolwatch.cli.cron_job import AddCommand
+from poolwatch.cli.options import AddCommand, add_pool
 from poolwatch.cli.output import print_json, printable, table
 
 _SUBMITTER_COLUMNS = {
@@ -36,8 +36,7 @@ def register(add_command: AddCommand) -> None:
     actions = add_command("ads", help="custom ads that count jobs").add_subparsers(metavar="ACTION", required=True)
     show = actions.add_parser("show", help="print the ads that the collector holds")
     show.add_argument("type", nargs="?", metavar="TYPE", help="such as GpuSubmitter (default: every type)")
-    show.add_argument("-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector")
-    show.add_argument("--json", action="store_true", help="print JSON")
+    add_pool(show)
     show.set_defaults(run=_show)
     cron_job.add_actions(actions.add_parser, "ads", _publish, _check)
 

@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
 
+from poolwatch.cli.options import AddCommand
 from poolwatch.cli.output import print_json, printable, table
 
 if TYPE_CHECKING:
     from poolwatch.publishing.cycle import Cycle, Report
 
-AddCommand = Callable[..., argparse.ArgumentParser]
 Run = Callable[[argparse.Namespace], int]
 
 

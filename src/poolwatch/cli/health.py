@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from poolwatch.cli.cron_job import AddCommand
+from poolwatch.cli.options import AddCommand, add_pool
 from poolwatch.cli.output import print_json, printable
 
 
@@ -14,10 +14,7 @@ def register(add_command: AddCommand) -> None:
         help="are the cron jobs alive and the ads fresh?",
         epilog="Exits 0 for OK, 1 for WARNING, 2 for CRITICAL and 3 for UNKNOWN, as Nagios expects.",
     )
-    parser.add_argument(
-        "-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector (default: each of the pool's)"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_pool(parser)
     parser.set_defaults(run=_run)
 
 

@@ -7,8 +7,7 @@ import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from poolwatch.cli.cron_job import AddCommand
-from poolwatch.cli.load import add_place
+from poolwatch.cli.options import AddCommand, add_schedd
 from poolwatch.cli.output import print_json, table
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 def register(add_command: AddCommand) -> None:
     parser = add_command("history", help="the slots that a job ran on, a row for each start")
     parser.add_argument("job", type=_job_id, metavar="JOB", help="such as 92.0, or 92 for each job of that cluster")
-    add_place(parser)
+    add_schedd(parser)
     parser.set_defaults(run=_run)
 
 

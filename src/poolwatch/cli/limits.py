@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from poolwatch.cli import cron_job, limits_text
-from poolwatch.cli.cron_job import AddCommand
+from poolwatch.cli.options import AddCommand, add_pool
 from poolwatch.cli.output import print_json, table
 from poolwatch.errors import PoolwatchError
 
@@ -18,15 +18,14 @@ def register(add_command: AddCommand) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     explain = actions.add_parser("explain", help="show each limit's arithmetic, and the age of its figures")
     explain.add_argument("name", nargs="?", metavar="NAME")
-    explain.add_argument("-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector")
+    add_pool(explain)
     explain.set_defaults(run=_explain)
     lmstat = actions.add_parser("lmstat", help="read a saved report of `lmutil lmstat -a`")
     lmstat.add_argument("file", metavar="FILE", help="or - for standard input")
     lmstat.add_argument("--pool-hosts", type=_pattern, metavar="REGEX", help="fully matches the pool's hosts")
     lmstat.add_argument("--reserve", type=int, default=0, metavar="SEATS", help="seats kept from the pool")
     lmstat.set_defaults(run=_lmstat)
-    for action in (explain, lmstat):
-        action.add_argument("--json", action="store_true", help="print JSON")
+    lmstat.add_argument("--json", action="store_true", help="print JSON")
     apply = cron_job.add_action(actions.add_parser, "limits", "apply", "hand the limits to the negotiator", _apply)
     apply.add_argument("--follow", action="store_true", help="keep at it for the rest of this minute, as cron does")
     cron_job.add_actions(actions.add_parser, "limits", _publish, _check)

@@ -8,8 +8,8 @@ import time
 from typing import TYPE_CHECKING
 
 from poolwatch.cli import cron_job, load_table
-from poolwatch.cli.cron_job import AddCommand
-from poolwatch.cli.output import print_json, printable, seconds, table, wants_colour
+from poolwatch.cli.options import AddCommand, add_schedd, seconds
+from poolwatch.cli.output import print_json, printable, table, wants_colour
 from poolwatch.errors import PoolwatchError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def register(add_command: AddCommand) -> None:
     parser.add_argument("-constraint", "--constraint", action="append", default=[], metavar="EXPR")
     parser.add_argument("-allusers", "--allusers", action="store_true", help="everyone's jobs")
     parser.add_argument("-global", "--global", action="store_true", dest="all_schedds", help="on every schedd")
-    add_place(parser)
+    add_schedd(parser)
     parser.add_argument("--direct", action="store_true", help="ask the execute points for up-to-the-second figures")
     parser.add_argument("--timeout", type=seconds, default=5, metavar="S", help="how long --direct waits (default: 5)")
     parser.add_argument("--stalled", action="store_true", help="only stalled jobs: by default, the whole pool's")
@@ -44,12 +44,6 @@ def register(add_command: AddCommand) -> None:
 def register_actions(add_command: AddCommand) -> None:
     """argparse cannot take either an action or a list of jobs, so this stands in for `register`."""
     cron_job.add_actions(add_command("load").add_subparsers(required=True).add_parser, "load", _publish, _check)
-
-
-def add_place(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-name", "--name", metavar="SCHEDD", help="ask this schedd")
-    parser.add_argument("-pool", "--pool", metavar="HOST[:PORT]", help="ask this collector")
-    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def _show(args: argparse.Namespace) -> int:

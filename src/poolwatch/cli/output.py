@@ -1,8 +1,7 @@
-"""Tables, JSON and what several commands' options share."""
+"""Tables and JSON."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import sys
@@ -15,12 +14,6 @@ def print_json(data: object) -> None:
 
 def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def seconds(word: str) -> float:
-    if not 0.01 <= float(word) <= 86400:
-        raise argparse.ArgumentTypeError("give from 0.01 to 86400 seconds")
-    return float(word)
 
 
 def printable(text: str) -> str:

@@ -24,10 +24,10 @@ class ToolError(PoolwatchError):
     """A tool failed or gave no answer."""
 
 
-def output(command: Sequence[str], timeout: float = TIMEOUT) -> str:
+def output(command: Sequence[str], timeout: float = TIMEOUT, stdin: str = "") -> str:
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout
+            command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout
         )
     except FileNotFoundError as error:
         raise ToolError(f"{command[0]} is not on the PATH: run this on a host that has HTCondor") from error

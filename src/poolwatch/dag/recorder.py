@@ -1,0 +1,153 @@
+"""`dag record`: poll the queue and the history for a DAG's jobs, until it has ended."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from poolwatch.condor import tools
+from poolwatch.condor.tools import number, text
+from poolwatch.dag import following, record
+from poolwatch.dag.record import Job, Run
+from poolwatch.errors import PoolwatchError
+
+# How long the jobs of a removed DAG are awaited, and how long polls may fail in a row.
+GRACE, PATIENCE = 120, 6 * 3600
+
+# Jobs enter the history as they complete, give or take this much.
+_HISTORY_DISORDER = 600
+
+_FIELDS = {
+    "node": text("DAGNodeName"),
+    "dagman": number("DAGManJobId"),
+    "status": "JobStatus",
+    "universe": "JobUniverse",
+    "submitted": number("QDate"),
+    "started": number("JobCurrentStartDate"),
+    "changed": number("EnteredCurrentStatus"),
+    "starts": number("NumJobStarts"),
+    "exit_code": "(JobStatus == 4 && ExitBySignal =!= true) ? int(ExitCode) : undefined",
+    "exit_signal": "(JobStatus == 4 && ExitBySignal =?= true) ? int(ExitSignal) : undefined",
+    "request_cpus": number("RequestCpus"),
+    "request_memory_mb": number("RequestMemory"),
+    # HTCondor puts zeros for what it did not measure.
+    "cpu_seconds": "(JobUniverse != 9 && ResidentSetSize > 0)"
+    " ? max({RemoteUserCpu + RemoteSysCpu, (CumulativeRemoteUserCpu + CumulativeRemoteSysCpu) ?: 0}) : undefined",
+    "rss_kib": "ResidentSetSize > 0 ? int(ResidentSetSize_RAW ?: ResidentSetSize) : undefined",
+    "host": text("(RemoteHost ?: LastRemoteHost)"),
+    "hold_reason": text("HoldReason"),
+    "samples": text("PoolwatchDag"),
+    "unwrapped": text("PoolwatchUnwrapped"),
+    "submit_file": text("JobSubmitFile"),
+    "executable": text("(PoolwatchCommand ?: Cmd)"),
+}
+_ID = 'strcat(ClusterId, ".", ProcId)'
+
+
+def own_job() -> dict[str, int]:
+    """Where this process is itself a job: its ClusterId and, as a SERVICE node, its DAGManJobId."""
+    path = os.environ.get("_CONDOR_JOB_AD")
+    ad = Path(path).read_text(errors="replace") if path and Path(path).exists() else ""
+    return {name: int(value) for name, value in re.findall(r"^(ClusterId|DAGManJobId) = (\d+)$", ad, re.MULTILINE)}
+
+
+def dag_of(cluster: int) -> Path:
+    for tool in ("condor_q", "condor_history"):
+        for (log,) in tools.rows([tool, f"{cluster}.0", "-limit", "1"], [text("UserLog")]):
+            if log and log.endswith(".dagman.log"):
+                return Path(log.removesuffix(".dagman.log"))
+    raise PoolwatchError(f"job {cluster}.0 is not a DAG on this schedd: give the cluster that condor_submit_dag named")
+
+
+class Recorder:
+    def __init__(self, dag: Path, cluster: int) -> None:
+        self._path = record.path_for(dag)
+        earlier = record.read(self._path) if self._path.exists() else []
+        self._run = next((run for run in earlier if run.cluster == cluster), Run(cluster))
+        self._own_cluster = own_job().get("ClusterId", 0)
+        self._queued: dict[str, Job] = {}
+
+    def follow(self, interval: float) -> None:
+        stop = {signal.SIGTERM}
+        signal.pthread_sigmask(signal.SIG_BLOCK, stop)
+        last_good = last_seen = time.monotonic()
+        while True:
+            try:
+                found_more = self.poll(tools.TIMEOUT)
+            except (tools.ToolError, OSError) as error:
+                if time.monotonic() - last_good > PATIENCE:
+                    raise
+                print(f"poolwatch: will try again: {error}", file=sys.stderr)
+            else:
+                last_good = time.monotonic()
+                if found_more:
+                    continue
+                if f"{self._run.cluster}.0" in self._queued:
+                    last_seen = last_good
+                elif not self._queued or last_good - last_seen > GRACE:
+                    self._write([{"run": self._run.cluster, "ended": True}])
+                    return
+            if signal.sigtimedwait(stop, interval):
+                self._last_look()
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, stop)
+                signal.raise_signal(signal.SIGTERM)
+
+    def _last_look(self) -> None:
+        """DAGMan ends a SERVICE node the moment that its last other node is done."""
+        with suppress(tools.ToolError, OSError):
+            while self.poll(timeout=5):
+                pass
+
+    def poll(self, timeout: float) -> bool:
+        """Three queries, however large the DAG. True if they found a sub-DAG, whose jobs the next poll must fetch."""
+        run, dagmen = self._run, following.dagmen(self._run)
+        parents = tools.among("string(DAGManJobId)", [str(cluster) for cluster in dagmen])
+        ours = f"(ClusterId == {run.cluster} || {parents}) && ClusterId != {self._own_cluster}"
+        # The queue first: a job that leaves it meanwhile is then seen twice, and not never.
+        queued = _jobs(["condor_q", "-allusers", "-constraint", ours], timeout)
+        newest = _newest_in_history(timeout)
+        since = self._read_enough(queued)
+        finished = _jobs(["condor_history", "-constraint", ours, "-since", since], timeout) if newest else {}
+        lines = following.changes(run, queued, finished)
+        self._write(lines)
+        self._queued = queued
+        found_more = following.dagmen(run) != dagmen
+        if newest and not found_more:  # or else that sub-DAG's jobs would be behind the mark
+            self._write([{"run": run.cluster, "history_read_to": newest}] if finished else [])
+            run.history_read_to = newest
+        return found_more
+
+    def _read_enough(self, queued: dict[str, Job]) -> str:
+        """Where reading back through the history stops: at the last poll's newest job, or well before the DAG."""
+        root = f"{self._run.cluster}.0"
+        submitted = (queued.get(root) or self._run.jobs.get(root, {})).get("submitted") or 0
+        older = (
+            f"ClusterId < {self._run.cluster} && CompletionDate > 0 && CompletionDate < {submitted - _HISTORY_DISORDER}"
+            " && LeaveJobInQueue =?= false && JobUniverse != 9"
+        )
+        return f"({_ID} == {tools.quote(self._run.history_read_to or '')}) || ({older})"
+
+    def _write(self, lines: list[dict[str, Any]]) -> None:
+        """What could not be written is not known either, so the next poll tries it again."""
+        if lines:
+            record.append(self._path, lines)
+        for line in lines:
+            record.take(self._run, line)
+
+
+def _jobs(command: list[str], timeout: float) -> dict[str, Job]:
+    return {job_id: dict(zip(_FIELDS, row)) for job_id, *row in tools.rows(command, [_ID, *_FIELDS.values()], timeout)}
+
+
+def _newest_in_history(timeout: float) -> str | None:
+    """None where the schedd keeps no history, or has none yet."""
+    try:
+        return next((job_id for (job_id,) in tools.rows(["condor_history", "-limit", "1"], [_ID], timeout)), None)
+    except tools.ToolError:
+        return None

@@ -1,0 +1,109 @@
+"""Submit a DAG as condor_submit_dag does, with its jobs tagged and a recorder beside it."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from poolwatch.condor import tools
+from poolwatch.dag import record, wrapping
+from poolwatch.errors import PoolwatchError
+
+TRANSFORM = "PoolwatchWrap"
+
+
+@dataclass(frozen=True)
+class Submission:
+    status: int
+    output: str  # condor_submit_dag's
+    cluster: int | None = None
+    recorder: str | None = None
+    warnings: Sequence[str] = ()
+
+
+def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, poll: float) -> Submission:
+    if not dag.is_file():
+        raise PoolwatchError(f"{dag} is not a file: give the DAG first, and condor_submit_dag's options after it")
+    if any(re.fullmatch(r"--?r(emote)?|--?schedd-.*", option.lower()) for option in options):
+        raise PoolwatchError("the recorder runs beside DAGMan: submit on the access point that is to run the DAG")
+    tags, warnings = _tags(dag.absolute(), tool, shared)
+    done = subprocess.run(
+        ["condor_submit_dag", *options, str(dag)],
+        env={**os.environ, **tags},
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    )
+    submitted = re.search(r"submitted to cluster (\d+)", done.stdout)
+    if done.returncode or not submitted:
+        unsubmitted = [] if done.returncode else ["nothing was submitted, so nothing is monitored"]
+        return Submission(done.returncode, done.stdout, warnings=unsubmitted)
+    try:
+        recorder = tools.output(["condor_submit", "-terse", "-"], stdin=_recorder(dag, submitted[1], poll)).split()[0]
+    except tools.ToolError as error:
+        by_hand = f"poolwatch dag record --cluster {submitted[1]}"
+        return Submission(
+            0,
+            done.stdout,
+            int(submitted[1]),
+            None,
+            [*warnings, f"the DAG runs, but not its recorder ({error}): run `{by_hand}`"],
+        )
+    return Submission(0, done.stdout, int(submitted[1]), recorder, warnings)
+
+
+def _setting(*arguments: str) -> str:
+    try:
+        return tools.output(["condor_config_val", *arguments]).strip()
+    except tools.ToolError:  # it is not defined
+        return ""
+
+
+def _tags(dag: Path, tool: str | None, shared: bool) -> tuple[dict[str, str], list[str]]:
+    """The environment with which DAGMan, and each of its sub-DAGs, tags every job. Or why there is none."""
+    cannot = "recording, but cannot sample: "
+    if TRANSFORM not in _setting("-schedd", "JOB_TRANSFORM_NAMES").replace(",", " ").split():
+        return {}, [cannot + "this schedd has no poolwatch transform, which the poolwatch_jobs role installs"]
+    if not wrapping.can_be_tagged(dag):
+        return {}, [cannot + "HTCondor cannot pass on a path that has a comma, a $, a double quote or a backslash"]
+    try:
+        run = wrapping.prepare(record.data_directory(dag), tool)
+    except OSError as error:
+        return {}, [cannot + f"{error.filename or dag.parent}: {error.strerror}"]
+    visible = "/" if shared else f"{wrapping.visible_with(dag.parent)}/"
+    return {
+        # In full: with $(SUBMIT_ATTRS) here, condor_submit spins for ever at a site that has none.
+        "_CONDOR_SUBMIT_ATTRS": f"{_setting('SUBMIT_ATTRS')} PoolwatchDag PoolwatchVisible".strip(),
+        "_CONDOR_PoolwatchDag": tools.quote(str(run)),
+        "_CONDOR_PoolwatchVisible": tools.quote(visible),
+    }, []
+
+
+def _quoted(words: Sequence[str]) -> str:
+    """For a submit file's arguments or environment."""
+    each = (word.replace("'", "''").replace('"', '""').replace("$", "$(DOLLAR)").replace("\n", " ") for word in words)
+    return '"' + " ".join(f"'{word}'" for word in each) + '"'
+
+
+def _recorder(dag: Path, cluster: str, poll: float) -> str:
+    # The launcher rather than this release's directory, which an upgrade may remove before a restart.
+    as_module = Path(sys.argv[0]).name == "__main__.py"
+    program = ["-m", "poolwatch"] if as_module else [str(Path(sys.argv[0]).absolute())]
+    arguments = [*program, "dag", "record", "--cluster", cluster, "--interval", str(poll), str(dag.absolute())]
+    environment = [f"{name}={os.environ[name]}" for name in ("PATH", "HOME", "CONDOR_CONFIG") if name in os.environ]
+    environment += [f"PYTHONPATH={Path(__file__).parents[2]}"] * as_module
+    commands = {
+        "universe": "local",
+        "executable": sys.executable,
+        "arguments": _quoted(arguments),
+        "environment": _quoted(environment),
+        "batch_name": f"poolwatch-recorder+{cluster}",
+        "notification": "never",
+        "on_exit_remove": "ExitBySignal =!= true || NumJobStarts > 20",  # as when the schedd restarts
+    }
+    return "".join(f"{name} = {value}\n" for name, value in commands.items()) + "queue\n"

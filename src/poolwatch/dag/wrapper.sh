@@ -1,0 +1,40 @@
+#!/bin/sh
+# poolwatch puts this file in the place of a job's executable. It starts the sampler, which is zipped at its end,
+# and then becomes the job. Whatever fails here, the job runs as it would have.
+poolwatch_samples=@SAMPLES@ poolwatch_tool=@TOOL@ poolwatch_start=@START@
+poolwatch_command=$POOLWATCH_COMMAND poolwatch_name=$POOLWATCH_NAME poolwatch_sent=$POOLWATCH_SENT
+unset POOLWATCH_COMMAND POOLWATCH_NAME POOLWATCH_SENT
+
+case $0 in /*) poolwatch_self=$0 ;; *) poolwatch_self=$PWD/${0#./} ;; esac
+if [ "$poolwatch_sent" != no ] && [ "$poolwatch_self" != "${poolwatch_samples%/*}/${0##*/}" ]; then
+    poolwatch_command=${poolwatch_self%/*}/${poolwatch_command##*/}
+    [ -x "$poolwatch_command" ] || /bin/chmod +x "$poolwatch_command" 2>/dev/null
+elif [ "$poolwatch_sent" = spare ]; then
+    /bin/rm -f "./${poolwatch_command##*/}" 2>/dev/null
+fi
+case $poolwatch_command in /*) ;; *) poolwatch_command=$PWD/$poolwatch_command ;; esac
+
+poolwatch_sample() {
+    "$1" -I -S -c "$poolwatch_start" "$poolwatch_self" $$ "$poolwatch_samples" "$poolwatch_name" 0 "$poolwatch_tool"
+}
+{
+    if [ -x /usr/bin/python3 ]; then
+        poolwatch_sample /usr/bin/python3
+    elif [ -x /usr/libexec/platform-python ]; then
+        poolwatch_sample /usr/libexec/platform-python
+    else
+        (poolwatch_sample python3 &) # it may be on a slow file system, so the job does not wait
+    fi
+    # A shell sets some variables, and drops those with odd names, such as bash's exported functions.
+    poolwatch_restored=$(
+        PATH=/usr/bin:/bin LC_ALL=C
+        export PATH LC_ALL
+        sed -z -E -e '/^(PWD|OLDPWD|SHLVL|_|IFS|OPTIND|PS[124])=/!{/^[A-Za-z_][A-Za-z0-9_]*=|^-|^[^=]*$/d}' \
+            -e "s/'/'\\\\''/g; s/.*/'&' /" "/proc/$$/environ" | tr -d '\0'
+    )
+} </dev/null >/dev/null 2>&1
+
+if [ -x /usr/bin/env ] && [ "${poolwatch_command#*=}" = "$poolwatch_command" ]; then
+    eval 'exec /usr/bin/env -u PWD -u OLDPWD -u SHLVL -u _' "$poolwatch_restored" '"$poolwatch_command" "$@"'
+fi
+exec "$poolwatch_command" "$@"
