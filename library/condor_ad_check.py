@@ -8,7 +8,7 @@ module: condor_ad_check
 short_description: Wait for ads to reach the collector, and say why if they do not
 description:
   - With O(type), waits for ads by constraint, count, attributes and freshness.
-  - With O(heartbeat), proves one of poolwatch's cron jobs on this host. Cron must start a cycle of the installed
+  - With O(heartbeat), proves poolwatch's cron jobs on this host. Cron must start a cycle of the installed
     release after O(newer_than), and the counts in its heartbeat must match the collector's.
   - Asks this host's own collector where there is one.
 author: poolwatch maintainers
@@ -46,8 +46,9 @@ options:
     description: Ads from before this Unix time are stale. With O(heartbeat), the default is when the task starts.
     type: float
   heartbeat:
-    description: The cron job to prove, such as V(ads).
-    type: str
+    description: The cron jobs to prove, of V(ads), V(load) and V(limits), or V(all) that this host has.
+    type: list
+    elements: str
   pool:
     description: The collector to ask, as C(host) or C(host:port).
     type: str
@@ -81,7 +82,7 @@ reason:
   type: str
   returned: when it did not pass
 ads:
-  description: The first 100 ads that were selected, with the attributes asked about, or the heartbeat.
+  description: The first 100 ads that were selected, with the attributes asked about, or the heartbeats.
   type: list
   elements: dict
   returned: always
@@ -140,22 +141,33 @@ def look_for_ads(params: dict[str, Any], pool: str | None) -> Look:
     return look
 
 
-def look_for_heartbeat(job: str, since: float, pool: str | None) -> Look:
-    own = f'PoolwatchPublisher =?= "{attribute_name(job)}@{knobs.value_of("FULL_HOSTNAME")}"'
+def look_for_heartbeats(jobs: list[str], since: float, pool: str | None) -> Look:
+    host = knobs.value_of("FULL_HOSTNAME")
+    proven: dict[str, Ad] = {}
+
+    def fault_of(job: str, release: str) -> Fault | None:
+        own = f'PoolwatchPublisher =?= "{attribute_name(job)}@{host}"'
+        beats = query(pool, "PoolwatchHeartbeat", own)
+        if fault := verdicts.of_heartbeat(job, beats[0] if beats else None, release, since, time.time()):
+            return fault
+        held = {ad_type: len(query(pool, ad_type, own, ["MyType"])) for ad_type in beats[0]["AdCounts"]}
+        if not (fault := verdicts.of_counts(beats[0], held)):
+            proven[job] = beats[0]
+        return fault
 
     def look() -> tuple[list[Ad], Fault | None]:
         try:
-            release = program.ask("--version").split()[-1]
             health = json.loads(program.ask("health", "--json", *(["--pool", pool] if pool else [])))
         except HostError as error:
             return [], Fault("program_failed", str(error), final=True)
-        if fault := verdicts.of_host(job, health, since):
-            return [], fault
-        beats = query(pool, "PoolwatchHeartbeat", own)
-        if fault := verdicts.of_heartbeat(job, beats[0] if beats else None, release, since, time.time()):
-            return beats, fault
-        held = {ad_type: len(query(pool, ad_type, own, ["MyType"])) for ad_type in beats[0]["AdCounts"]}
-        return beats, verdicts.of_counts(beats[0], held)
+        faults = [
+            verdicts.of_host(job, health, since) or fault_of(job, health["release"])
+            for job in jobs
+            if job not in proven
+        ]
+        if "limits" in jobs and program.APPLY_JOB in health["last_cycles"]:
+            faults.append(verdicts.of_applying(program.APPLY_JOB, health, since))
+        return list(proven.values()), max(filter(None, faults), key=lambda fault: fault.final, default=None)
 
     return look
 
@@ -178,14 +190,17 @@ def wait(look: Look, timeout: int) -> tuple[list[Ad], Fault | None]:
         if not fault or fault.final or time.monotonic() >= deadline:
             return ads, fault
         time.sleep(pause)
-        pause = min(2 * pause, 3)
+        pause = min(2 * pause, 2)
 
 
 def check(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
-    pool, job = params["pool"] or daemons.address_of("collector"), params["heartbeat"]
-    if job:
-        look, timeout = look_for_heartbeat(job, params["newer_than"] or time.time(), pool), time_for_a_cycle(job)
+    pool, jobs = params["pool"] or daemons.address_of("collector"), params["heartbeat"]
+    if jobs == ["all"]:
+        jobs = [job for job in program.JOBS if program.config_path(job).exists()] or ["ads"]
+    if jobs:
+        look = look_for_heartbeats(jobs, params["newer_than"] or time.time(), pool)
+        timeout = max(map(time_for_a_cycle, jobs), default=0)
     else:
         look, timeout = look_for_ads(params, pool), 60
     if params["timeout"] is not None:
@@ -194,7 +209,7 @@ def check(module: AnsibleModule) -> dict[str, Any]:
     result = {"changed": False, "passed": not fault, "ads": ads[:100]}
     if fault:
         return {**result, "failed": not module.check_mode, "reason": fault.reason, "msg": fault.message}
-    for problem in ads[0]["Problems"] if job else []:
+    for problem in (problem for beat in ads if jobs for problem in beat["Problems"]):
         module.warn(f"poolwatch cannot read {problem}")
     return result
 
@@ -209,7 +224,7 @@ def main() -> None:
         "expect": {"type": "dict", "default": {}},
         "max_age": {"type": "int"},
         "newer_than": {"type": "float"},
-        "heartbeat": {"type": "str"},
+        "heartbeat": {"type": "list", "elements": "str"},
         "pool": {"type": "str"},
         "timeout": {"type": "int"},
     }

@@ -12,7 +12,7 @@ description:
   - The file is then replaced atomically, O(daemon) is reconfigured, never restarted, and each value is read back
     from it. If that fails, the old file is put back.
   - A stopped daemon is left stopped. A running one that has not read an unchanged file is reconfigured.
-  - A file that would say nothing is removed.
+  - A file that would say nothing is removed. One that an enabled Puppet would purge is refused.
   - Values are text, not macros. One with a newline, a trailing backslash or C($() is refused.
 author: poolwatch maintainers
 attributes:
@@ -26,7 +26,7 @@ options:
   daemon:
     description: The daemon that uses these settings. No other is reconfigured.
     type: str
-    choices: [master, collector, schedd, startd]
+    choices: [master, collector, negotiator, schedd, startd]
     required: true
   state:
     description: With V(absent), the file is removed and the other options are ignored.
@@ -67,6 +67,22 @@ options:
     description: For each whole-number setting, its least value. A larger value of the site's stays.
     type: dict
     default: {}
+  formulas:
+    description: Like O(expressions), but HTCondor's macros in them are expanded. Not for text that users supply.
+    type: dict
+    default: {}
+  transforms:
+    description: The rules of job transforms, by name. The names are appended to C(JOB_TRANSFORM_NAMES).
+    type: dict
+    default: {}
+  include:
+    description: A file to read first if it exists. It may change at any time, so O(formulas) are then not read back.
+    type: path
+  fresh_claims_for:
+    description: Concurrency limits whose claims a startd does not let a schedd reuse. Others keep C(CLAIM_WORKLIFE).
+    type: list
+    elements: str
+    default: []
   timeout:
     description: Seconds to wait for the daemon to show the new values.
     type: int
@@ -114,9 +130,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, drop_in, knobs
+from ..module_utils import daemons, drop_in, files, knobs
+from ..module_utils.changes import Change
 from ..module_utils.condor_text import InputError, unique, words
-from ..module_utils.files import Change
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError
 
@@ -141,7 +157,7 @@ def rehearse(module: AnsibleModule, path: Path, directories: list[str]) -> tuple
     daemon = module.params["daemon"]
     wishes = drop_in.wishes_from(module.params) if module.params["state"] == "present" else drop_in.Wishes()
     # What the old file set must be read back too, to see it go. The old file is in our own form.
-    old_names = re.findall(r"^([\w.]+) =", Change.to(path, None).before or "", re.MULTILINE)
+    old_names = re.findall(r"^([\w.]+) @?=", files.read(path) or "", re.MULTILINE)
     names = unique([*wishes.names, *old_names])
     if not names:
         return Change.to(path, None), {}
@@ -157,17 +173,21 @@ def rehearse(module: AnsibleModule, path: Path, directories: list[str]) -> tuple
             problems += drop_in.unmet(wishes, knobs.in_files(names, "submit", root), evaluate)
     problems += [
         f"{name} = {result[name].value} does not parse as a ClassAd expression"
-        for name in knobs.unparsable({name: result[name].value for name in wishes.expressions})
+        for name in knobs.unparsable({name: result[name].value for name in [*wishes.expressions, *wishes.formulas]})
+    ]
+    problems += [
+        f"{name}: {fault}" for name, rules in wishes.transforms.items() if (fault := knobs.transform_fault(rules))
     ]
     if problems:
         raise InputError(f"{path} was not changed. " + ". ".join(unique(problems)) + ".")
     for warning in drop_in.lost_defaults(wishes, site):
         module.warn(warning)
-    return Change.to(path, content), {name: knob.value for name, knob in result.items()}
+    changing = wishes.formulas if wishes.include else {}
+    return Change.to(path, content), {name: knob.value for name, knob in result.items() if name not in changing}
 
 
 def go_live(change: Change, daemon: str, expected: dict[str, str], timeout: int) -> None:
-    change.apply()
+    change.apply(daemon)
     address = None
     try:
         if address := daemons.address_of(daemon):
@@ -200,13 +220,15 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    tables = ("settings", "expressions", "attributes", "append", "keep_defaults", "falls_back_to", "merge", "at_least")
+    tables = "settings expressions formulas transforms attributes append keep_defaults falls_back_to merge at_least"
     options = {
         "name": {"type": "str", "required": True},
         "daemon": {"type": "str", "required": True, "choices": daemons.NAMES},
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "include": {"type": "path"},
+        "fresh_claims_for": {"type": "list", "elements": "str", "default": []},
         "timeout": {"type": "int", "default": 30},
-        **{table: {"type": "dict", "default": {}} for table in tables},
+        **{table: {"type": "dict", "default": {}} for table in tables.split()},
     }
     finish(AnsibleModule(options, supports_check_mode=True), converge)
 

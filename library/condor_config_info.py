@@ -21,7 +21,7 @@ options:
   daemon:
     description: Read the files as this daemon does, and also ask it if it runs on this host.
     type: str
-    choices: [master, collector, schedd, startd]
+    choices: [master, collector, negotiator, schedd, startd]
 """
 
 EXAMPLES = r"""

@@ -42,17 +42,15 @@ paths:
   returned: success
 """
 
-from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, knobs, metrics
+from ..module_utils import daemons, metrics
+from ..module_utils.changes import Change
 from ..module_utils.condor_text import attribute_names
-from ..module_utils.files import Change
+from ..module_utils.metrics import EXPORTERS
 from ..module_utils.outcome import finish
-
-EXPORTERS = ["metricd", "gangliad"]
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
@@ -60,17 +58,16 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     changes = {}
     for exporter in EXPORTERS:
         wanted = exporter in module.params["exporters"]
-        directory = knobs.value_of(f"{exporter.upper()}_METRICS_CONFIG_DIR")
-        if directory and Path(directory).is_dir():
-            content = metrics.definitions(exporter, types) if wanted else None
-            changes[exporter] = Change.to(Path(directory, "50_poolwatch"), content)
+        if path := metrics.path_for(exporter):
+            changes[exporter] = Change.to(path, metrics.definitions(exporter, types) if wanted else None)
         elif wanted:
             module.warn(f"this host's HTCondor has no condor_{exporter}, so it gets no metric definitions")
     needed = {exporter: change for exporter, change in changes.items() if change.needed}
     if not module.check_mode:
         for exporter, change in needed.items():
-            change.apply()
-            daemons.reconfigure_child(exporter)
+            change.apply(exporter)
+            if address := daemons.address_of(exporter):
+                daemons.reconfigure(address)
     return {
         "changed": bool(needed),
         "diff": [change.diff for change in needed.values()],

@@ -25,6 +25,11 @@ options:
   token:
     description: A token made elsewhere, for a host that has no signing key.
     type: str
+  state:
+    description: With V(absent), the file is removed.
+    type: str
+    choices: [present, absent]
+    default: present
 """
 
 EXAMPLES = r"""
@@ -46,7 +51,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, files, knobs
+from ..module_utils import daemons, files, journal, knobs
 from ..module_utils.condor_text import InputError, words
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError, account_of, complaint, run
@@ -81,6 +86,11 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     path, owner = Path(module.params["path"]), module.params["owner"]
     supplied = (module.params["token"] or "").strip()
     current = (files.read(path) or "").strip()
+    if module.params["state"] == "absent":
+        if current and not module.check_mode:
+            journal.note(path)
+            path.unlink()
+        return {"changed": bool(current), "identity": identity_of(current)}
     identity = identity_of(supplied) if supplied else f"{owner}@{words(knobs.value_of('TRUST_DOMAIN'))[0]}"
     if not identity:
         raise InputError("the supplied token is not an IDTOKEN for one user@domain: give condor_token_create's output")
@@ -89,7 +99,9 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     )
     if not in_order and not module.check_mode:
         account = account_of(owner)
-        files.write(path, f"{supplied or sign(identity)}\n", 0o600, (account.pw_uid, account.pw_gid))
+        token = supplied or sign(identity)
+        journal.note(path)
+        files.write(path, f"{token}\n", 0o600, (account.pw_uid, account.pw_gid))
     before = f"a token for {identity_of(current)}\n" if current else ""
     diff = {"before": before, "after": before if in_order else f"a new token for {identity}\n"}
     return {"changed": not in_order, "identity": identity, "diff": diff}
@@ -100,6 +112,7 @@ def main() -> None:
         "path": {"type": "path", "required": True},
         "owner": {"type": "str", "required": True},
         "token": {"type": "str", "no_log": True},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     }
     finish(AnsibleModule(options, supports_check_mode=True), converge)
 

@@ -10,7 +10,7 @@ description:
   - The controller packs the program. If the host has exactly those files, nothing changes.
   - Otherwise they are unpacked under C(/opt/poolwatch/releases) and made to check themselves, and only then is the link
     C(/opt/poolwatch/current) switched. C(/usr/local/bin/poolwatch) follows that link.
-  - The release before is kept. Older ones are removed.
+  - The release before is kept, and so is any that a rollback needs. Others are removed.
 author: poolwatch maintainers
 attributes:
   check_mode: {description: Runs the self-check in a temporary directory., support: full}
@@ -20,7 +20,7 @@ options:
     description: The interpreter. By default, the first Python 3.9 or later that has HTCondor's bindings.
     type: str
   check_settings:
-    description: For each cron job, settings that the new release must accept.
+    description: For each cron job, settings that the new release must accept. A null is passed over.
     type: dict
     default: {}
   archive:
@@ -51,6 +51,14 @@ python:
   description: The interpreter that runs it.
   type: str
   returned: success
+was_installed:
+  description: Whether the host already had this release.
+  type: bool
+  returned: success
+settings:
+  description: O(check_settings), as the program will use them.
+  type: dict
+  returned: success
 """
 
 import base64
@@ -59,7 +67,6 @@ import io
 import os
 import re
 import shutil
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -67,11 +74,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import program
+from ..module_utils import journal, program, puppet
+from ..module_utils.files import point
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError, complaint, run
 
-RELEASES = program.HOME / "releases"
 ENTRY = "bin/poolwatch"
 
 # -I: neither the caller's environment nor their directory decides which code runs.
@@ -87,19 +94,6 @@ from poolwatch.cli import main
 
 sys.exit(main())
 """
-
-
-def find_python(wanted: str | None) -> str:
-    others = sorted(str(path) for path in Path("/usr/bin").glob("python3.*") if path.suffix[1:].isdigit())
-    candidates = [wanted] if wanted else list(dict.fromkeys(["/usr/bin/python3", sys.executable, *others]))
-    probe = "import sys, htcondor2, classad2; sys.exit(sys.version_info < (3, 9))"
-    for python in filter(None, map(shutil.which, candidates)):
-        if run([python, "-I", "-c", probe]).returncode == 0:
-            return python
-    raise HostError(
-        f"none of {', '.join(candidates)} is a Python 3.9 or later that can import htcondor2 and classad2: install"
-        " the bindings of HTCondor 23.9 or later (python3-condor on EL), or set poolwatch_agent_python"
-    )
 
 
 def contents(archive: str, python: str) -> dict[str, bytes]:
@@ -130,61 +124,57 @@ def unpack(files: dict[str, bytes], directory: Path) -> None:
         (directory / name).chmod(mode_of(name))
 
 
-def self_check(directory: Path, python: str, settings: dict[str, Any]) -> None:
+def self_check(directory: Path, python: str, settings: dict[str, Any]) -> dict[str, Any]:
     # Through the interpreter: a temporary directory may be mounted noexec.
-    for job, given in {"ads": {}, **settings}.items():
-        program.checked_settings([python, "-I", str(directory / ENTRY)], job, given)
+    command = [python, "-I", str(directory / ENTRY)]
+    return {job: program.checked_settings(command, job, given) for job, given in settings.items() if given is not None}
 
 
-def point(link: Path, target: Path) -> None:
-    scratch = link.with_name(f".{link.name}.new")
-    scratch.unlink(missing_ok=True)
-    scratch.symlink_to(target)
-    scratch.replace(link)
-
-
-def install(files: dict[str, bytes], release: str, python: str, settings: dict[str, Any]) -> None:
-    RELEASES.mkdir(parents=True, exist_ok=True)
+def install(files: dict[str, bytes], release: str, python: str, settings: dict[str, Any]) -> dict[str, Any]:
+    puppet.refuse_if_purged(program.CURRENT)
+    program.RELEASES.mkdir(parents=True, exist_ok=True)
     previous = program.CURRENT.resolve()
     # A new directory even for the same release: a damaged copy may be in use.
-    directory = Path(tempfile.mkdtemp(dir=RELEASES, prefix=f"{release}-"))
+    directory = Path(tempfile.mkdtemp(dir=program.RELEASES, prefix=f"{release}-"))
     try:
         unpack(files, directory)
         # Its users cannot write bytecode here, and would compile it on every run.
         compiled = run([python, "-I", "-m", "compileall", "-q", str(directory / "poolwatch")])
         if compiled.returncode:
             raise HostError(f"{python} cannot compile the program: {complaint(compiled)}")
-        self_check(directory, python, settings)
+        checked = self_check(directory, python, settings or {"ads": {}})
     except Exception:
         shutil.rmtree(directory)
         raise
-    point(program.CURRENT, directory)
-    program.COMMAND.parent.mkdir(parents=True, exist_ok=True)
-    point(program.COMMAND, program.CURRENT / ENTRY)
-    for old in RELEASES.iterdir():
-        if old.resolve() not in (directory.resolve(), previous):
+    for link, target in ((program.CURRENT, directory), (program.COMMAND, program.CURRENT / ENTRY)):
+        journal.note(link)
+        point(link, target)
+    needed = {path.resolve() for path in (directory, previous, *journal.link_targets())}
+    for old in program.RELEASES.iterdir():
+        if old.resolve() not in needed:
             shutil.rmtree(old)
+    return checked
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    python, settings = find_python(module.params["python"]), module.params["check_settings"]
+    python, settings = program.find_python(module.params["python"]), module.params["check_settings"]
     files = contents(module.params["archive"], python)
     release = files["RELEASE"].decode().strip()
     stamp = program.CURRENT / "RELEASE"
     diff = {"before": stamp.read_text() if stamp.exists() else "", "after": f"{release}\n"}
     if os.path.lexists(program.COMMAND) and not program.COMMAND.is_symlink():
         raise HostError(f"{program.COMMAND} was not installed by these roles: move it away first")
-    changed = not is_installed(files)
-    if not changed:
-        if settings:
-            self_check(program.CURRENT, python, settings)
+    installed = is_installed(files)
+    if installed:
+        checked = self_check(program.CURRENT, python, settings)
     elif module.check_mode:
         with tempfile.TemporaryDirectory() as scratch:
             unpack(files, Path(scratch))
-            self_check(Path(scratch), python, settings)
+            checked = self_check(Path(scratch), python, settings or {"ads": {}})
     else:
-        install(files, release, python, settings)
-    return {"changed": changed, "release": release, "python": python, "diff": diff}
+        checked = install(files, release, python, settings)
+    found = {"was_installed": installed, "release": release, "python": python, "settings": checked}
+    return {"changed": not installed, "diff": diff, **found}
 
 
 def main() -> None:

@@ -9,9 +9,10 @@ from __future__ import annotations
 import datetime
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 LONGEST_VALUE = 4096
+LONGEST_HISTORY = 100  # a job's ad grows by this many attributes for each one recorded
 
 _ATTRIBUTE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _KNOB = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*")
@@ -108,3 +109,19 @@ def advertised(attributes: Mapping[str, object]) -> dict[str, str]:
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
     return literals
+
+
+def check_attrs(record: object, glidein: object, history_length: int, slot: Mapping[str, object]) -> None:
+    """The variables of the poolwatch_attrs role."""
+    checks: dict[str, Callable[[], object]] = {
+        "record": lambda: attribute_names(record),
+        "glidein": lambda: attribute_names(glidein),
+        "slot": lambda: advertised(slot),
+    }
+    for option, check in checks.items():
+        try:
+            check()
+        except InputError as error:
+            raise InputError(f"poolwatch_attrs_{option}: {error}") from error
+    if not 1 <= history_length <= LONGEST_HISTORY:
+        raise InputError(f"poolwatch_attrs_history_length must be from 1 to {LONGEST_HISTORY}")

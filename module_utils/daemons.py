@@ -10,15 +10,18 @@ from pathlib import Path
 from ..module_utils import files, knobs
 from ..module_utils.processes import HostError, complaint, is_running, run
 
-NAMES = ["master", "collector", "schedd", "startd"]
+NAMES = ["master", "collector", "negotiator", "schedd", "startd"]
 
 
 def address_of(daemon: str) -> str | None:
-    """None where it is stopped. Asking by name instead would find another host's collector."""
-    address_file = knobs.value_of(f"{daemon.upper()}_ADDRESS_FILE")
-    content = files.read(Path(address_file)) if address_file else None
+    """None where it is stopped. Asking by name instead would find another host's."""
     # A daemon that was killed leaves its address file behind.
-    return content.partition("\n")[0] if content and is_running(f"condor_{daemon}") else None
+    if not is_running(f"condor_{daemon}"):
+        return None
+    if address_file := knobs.value_of(f"{daemon.upper()}_ADDRESS_FILE"):
+        return (files.read(Path(address_file)) or "").partition("\n")[0] or None
+    found = re.search(rf'^{daemon.upper()}_Addr = "(.+)"$', run(["condor_who", "-quick"]).stdout, re.MULTILINE)
+    return found[1] if found else None
 
 
 def reconfigure(address: str) -> None:
@@ -26,13 +29,6 @@ def reconfigure(address: str) -> None:
     done = run(["condor_reconfig", "-addr", address])
     if done.returncode:
         raise HostError(f"condor_reconfig failed: {complaint(done)}")
-
-
-def reconfigure_child(daemon: str) -> None:
-    """For a daemon with no address file, which its master can locate. Nothing happens if it is not running."""
-    listed = run(["condor_who", "-quick"]).stdout
-    if found := re.search(rf'^{daemon.upper()}_Addr = "(.+)"$', listed, re.MULTILINE):
-        reconfigure(found[1])
 
 
 def differences(daemon: str, address: str, expected: Mapping[str, str]) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Callable
@@ -9,7 +11,7 @@ from typing import Any, Callable
 from ..module_utils import condor_text
 from ..module_utils.condor_text import InputError, knob_name, unique, words
 from ..module_utils.files import HEADER
-from ..module_utils.knobs import Knob
+from ..module_utils.knobs import CANDIDATE, Knob
 
 Evaluate = Callable[[str], object]
 
@@ -21,16 +23,20 @@ class Wishes:
     exact: dict[str, str] = field(default_factory=dict)
     expressions: list[str] = field(default_factory=list)
     advertised: list[str] = field(default_factory=list)
-    advertising_list: str = ""
+    advertising_lists: list[str] = field(default_factory=list)
     append: dict[str, list[str]] = field(default_factory=dict)
     defaults: dict[str, list[str]] = field(default_factory=dict)
     falls_back_to: dict[str, str] = field(default_factory=dict)
     merge: dict[str, list[str]] = field(default_factory=dict)
     at_least: dict[str, int] = field(default_factory=dict)
+    formulas: dict[str, str] = field(default_factory=dict)
+    transforms: dict[str, str] = field(default_factory=dict)  # by the setting's name
+    include: str | None = None
 
     @property
     def names(self) -> list[str]:
-        return unique([*self.exact, *self.append, *self.merge, *self.at_least, *self.falls_back_to.values()])
+        own = [*self.exact, *self.append, *self.merge, *self.at_least, *self.formulas, *self.transforms]
+        return unique([*own, *self.falls_back_to.values(), *self.advertising_lists * bool(self.advertised)])
 
 
 def wishes_from(params: Mapping[str, Any]) -> Wishes:
@@ -44,19 +50,43 @@ def wishes_from(params: Mapping[str, Any]) -> Wishes:
     for name, items in {
         **lists("keep_defaults"),
         **({advertising_list: list(advertised)} if advertised else {}),
+        **({"JOB_TRANSFORM_NAMES": list(params["transforms"])} if params["transforms"] else {}),
     }.items():
         append[name] = unique([*items, *append.get(name, [])])
     return Wishes(
         exact={**plain, **advertised},
         expressions=[*params["expressions"], *advertised],
         advertised=list(advertised),
-        advertising_list=advertising_list,
+        advertising_lists=[advertising_list, advertising_list.replace("_ATTRS", "_EXPRS")],
         append={name: [_line(item) for item in items] for name, items in append.items()},
         defaults=lists("keep_defaults"),
         falls_back_to={knob_name(name): knob_name(other) for name, other in params["falls_back_to"].items()},
         merge={name: condor_text.attribute_names(items) for name, items in lists("merge").items()},
         at_least={knob_name(name): _whole(name, least) for name, least in params["at_least"].items()},
+        formulas={
+            **{knob_name(name): " ".join(str(formula).split()) for name, formula in params["formulas"].items()},
+            **_fresh_claims(words(params["fresh_claims_for"] or [])),
+        },
+        transforms={
+            f"JOB_TRANSFORM_{knob_name(name)}": _statements(str(rules)) for name, rules in params["transforms"].items()
+        },
+        include=_line(params["include"]) if params["include"] else None,
     )
+
+
+def _statements(rules: str) -> str:
+    """One to a line, with no comments and nothing that could end the block."""
+    lines = (line.strip() for line in re.sub(r"\s*\\\r?\n\s*", " ", rules).splitlines())
+    return "\n".join(line for line in lines if line and not line.startswith(("#", "@")))
+
+
+def _fresh_claims(limits: list[str]) -> dict[str, str]:
+    """From 24.7.3 a schedd starts its next job on a claim that it holds without asking the negotiator."""
+    if not limits:
+        return {}
+    names = "|".join(knob_name(name).replace(".", "[.]") for name in limits)
+    is_ours = f'regexp("(^|[ ,])({names})(?![A-Za-z0-9_.])", MY.ConcurrencyLimits, "i") =?= true'
+    return {"CLAIM_WORKLIFE": f"ifThenElse({is_ours}, 0, $(CLAIM_WORKLIFE))"}
 
 
 def _line(value: object) -> str:
@@ -88,6 +118,9 @@ def _typed(name: str, knob: Knob, kind: type[Any], evaluate: Evaluate) -> Any:  
 def render(wishes: Wishes, site: Mapping[str, Knob], evaluate: Evaluate) -> str | None:
     """The file's text, given the configuration without it. None where it would say nothing."""
     lines = [f"{name} = {value}" for name, value in wishes.exact.items()]
+    for name, formula in wishes.formulas.items():
+        lines.append(f"{name} = {formula if site[name].value else formula.replace(f'$({name})', 'undefined')}")
+    lines += [f"{name} @=end\n{textwrap.indent(rules, '  ')}\n@end" for name, rules in wishes.transforms.items()]
     for name, items in wishes.append.items():
         base = name if site[name].value else wishes.falls_back_to.get(name, name)
         if base != name and not site[base].value:
@@ -100,7 +133,8 @@ def render(wishes: Wishes, site: Mapping[str, Knob], evaluate: Evaluate) -> str 
     for name, least in wishes.at_least.items():
         if least > _typed(name, site[name], int, evaluate):
             lines.append(f"{name} = {least}")
-    return "\n".join([f"# {HEADER}", *lines, ""]) if lines else None
+    include = [f"include ifexist : {wishes.include}"] * bool(wishes.include)
+    return "\n".join([f"# {HEADER}", *include, *lines, ""]) if lines else None
 
 
 def lost_defaults(wishes: Wishes, site: Mapping[str, Knob]) -> list[str]:
@@ -118,7 +152,7 @@ def clashes(wishes: Wishes, site: Mapping[str, Knob], built_in: Mapping[str, Kno
     for name in wishes.advertised:
         if built_in[name].source:
             found.append(f"{name} is one of HTCondor's own settings: advertise it under another name")
-        elif site[name].value and _missing([name], site[wishes.advertising_list]):
+        elif site[name].value and all(_missing([name], site[listing]) for listing in wishes.advertising_lists):
             found.append(f"{site[name].source} uses {name} for something else: advertise it under another name")
     return found
 
@@ -132,6 +166,7 @@ def unmet(wishes: Wishes, result: Mapping[str, Knob], evaluate: Evaluate) -> lis
     for name, items in wishes.merge.items():
         wrong += [name] if unique(items, besides=words(_typed(name, result[name], str, evaluate))) else []
     wrong += [name for name, least in wishes.at_least.items() if _typed(name, result[name], int, evaluate) < least]
+    wrong += [name for name in (*wishes.formulas, *wishes.transforms) if CANDIDATE not in result[name].source]
     return [_overridden(name, result[name], name in wishes.append) for name in wrong]
 
 

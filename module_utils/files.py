@@ -1,17 +1,16 @@
-"""Replace files whole, and describe the change for --diff."""
+"""Replace files whole."""
 
 from __future__ import annotations
 
 import os
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 HEADER = "Managed by poolwatch: change the inventory and run site.yml, not this file."
 
 
 def read(path: Path) -> str | None:
-    return path.read_text("utf-8", "surrogateescape") if path.exists() else None
+    return path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else None
 
 
 def is_owned_by(user: str, path: Path, mode: int) -> bool:
@@ -41,34 +40,15 @@ def write(path: Path, content: str | None, mode: int = 0o644, owner: tuple[int, 
         Path(scratch).unlink(missing_ok=True)
 
 
-@dataclass(frozen=True)
-class Change:
-    """A file that is to be ours and readable by all."""
+def edit(path: Path, content: str) -> None:
+    """For another's file: its owner and mode stay."""
+    status = path.stat()
+    write(path.resolve(), content, status.st_mode & 0o7777, (status.st_uid, status.st_gid))
 
-    path: Path
-    before: str | None
-    after: str | None
-    wrong_access: bool
 
-    @classmethod
-    def to(cls, path: Path, content: str | None) -> Change:
-        before = read(path)
-        access = (path.stat().st_mode & 0o7777, path.stat().st_uid) if before is not None else None
-        return cls(path, before, content, access not in (None, (0o644, os.geteuid())))
-
-    @property
-    def needed(self) -> bool:
-        return self.before != self.after or self.wrong_access
-
-    @property
-    def diff(self) -> dict[str, str]:
-        name = str(self.path)
-        return {"before_header": name, "after_header": name, "before": self.before or "", "after": self.after or ""}
-
-    def apply(self) -> None:
-        if self.needed:
-            write(self.path, self.after)
-
-    def undo(self) -> None:
-        if self.needed:
-            write(self.path, self.before)
+def point(link: Path, target: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    scratch = link.with_name(f".{link.name}.new")
+    scratch.unlink(missing_ok=True)
+    scratch.symlink_to(target)
+    scratch.replace(link)

@@ -10,15 +10,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..module_utils import outside
 from ..module_utils.processes import HostError, complaint, run
 
 OLDEST_CONDOR = (23, 9)
+CANDIDATE = "the-new-file"
 
 _ANSWER = re.compile(
     r"^(?:(?P<name>[\w.]+) (?:= ?(?P<line>[^\n]*)|@=\w+\n(?P<lines>.*?)\n@\w+)\n)?"
     r" # at: (?P<source>[^\n]*)\n # raw: (?:\n # +)?(?P<raw_name>[\w.]+)",
     re.MULTILINE | re.DOTALL,
 )
+
+
+class TooOldError(HostError):
+    """This HTCondor is older than poolwatch supports."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ def _ask(names: Sequence[str], options: Sequence[str], root: str | None = None) 
     if not version:
         raise HostError(f"HTCondor cannot read its configuration: {complaint(done)}")
     if tuple(map(int, version.split(".")[:2])) < OLDEST_CONDOR:
-        raise HostError(f"this host has HTCondor {version}, and poolwatch needs 23.9 or later")
+        raise TooOldError(f"this host has HTCondor {version}, and poolwatch needs 23.9 or later")
     return {name: answers[name] for name in names}
 
 
@@ -72,6 +78,17 @@ def in_daemon(names: Sequence[str], address: str) -> dict[str, Knob]:
     return {name: answers[name] for name in names}
 
 
+def dump(options: Sequence[str] = ()) -> dict[str, str]:
+    """Every setting's text, with its macros as written, by its name in capitals."""
+    done = run(["condor_config_val", *options, "-dump"])
+    listing = done.stdout.rpartition("\n# Contributing configuration")[0]
+    if not listing:
+        raise HostError(f"HTCondor cannot list its configuration: {complaint(done)}")
+    entries = re.finditer(r"^([\w.]+) (?:= ?([^\n]*)|@=(\w+)\n(.*?)\n@\3)$", listing, re.MULTILINE | re.DOTALL)
+    found = {entry[1].upper(): " ".join((entry[2] or entry[4] or "").split()) for entry in entries}
+    return {name: text for name, text in found.items() if name not in ("PID", "PPID")}
+
+
 def value_of(name: str) -> str:
     return in_files([name])[name].value
 
@@ -89,6 +106,8 @@ def reading_order(current: Sequence[str], drop_in: Path, directories: Sequence[s
     """The other sources, split into those read before the drop-in and those read after it."""
     earlier_directories = [Path(directory) for directory in directories[: directories.index(str(drop_in.parent))]]
     others = [source for source in current if Path(source) != drop_in]
+    if directories == [str(outside.DIRECTORY)]:  # named from within another directory, and so read after everything
+        return others, []
     position = 1
     for index, source in enumerate(map(Path, others), start=1):
         sorts_first = source.parent == drop_in.parent and bytes(source) < bytes(drop_in)
@@ -101,14 +120,14 @@ def reading_order(current: Sequence[str], drop_in: Path, directories: Sequence[s
 def rehearsal(before: Sequence[str], content: str, after: Sequence[str]) -> Iterator[str]:
     """A root file for HTCondor's tools that reads the host's real sources, with `content` among them."""
     with tempfile.TemporaryDirectory() as scratch:
-        candidate, root = Path(scratch, "the-new-file"), Path(scratch, "root")
+        candidate, root = Path(scratch, CANDIDATE), Path(scratch, "root")
         candidate.write_text(content, "utf-8")
         includes = [
             f"include command : {source[:-1]}" if source.endswith("|") else f"include ifexist : {source}"
             for source in [*before, str(candidate), *after]
         ]
         lines = [f"CONFIG_ROOT = {Path(before[0]).parent}", *includes, "LOCAL_CONFIG_DIR =", "LOCAL_CONFIG_FILE ="]
-        root.write_text("\n".join([*lines, ""]), "utf-8")
+        root.write_text("\n".join([*lines, ""]), "utf-8", "surrogateescape")
         yield str(root)
 
 
@@ -132,3 +151,12 @@ def evaluate(expression: str) -> object:
         return json.loads(done.stdout)
     except ValueError:
         return None
+
+
+def transform_fault(rules: str) -> str | None:
+    """What HTCondor's own engine says against a job transform. Its exit status tells nothing in 23.9."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(rules + "\n")
+        file.flush()
+        done = run(["condor_transform_ads", "-rules", file.name, "-in", "-"], stdin='MyType = "Job"\n')
+    return complaint(done) if done.stderr.strip() else None

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from ..module_utils import knobs
 from ..module_utils.files import HEADER
 
+EXPORTERS = ["metricd", "gangliad"]
 CE_TYPE = "OsgCeScheduler"
 
 # Attribute: the metric's name, and its description.
@@ -64,3 +67,9 @@ def _for_gangliad(ad_type: str) -> list[str]:
 def definitions(exporter: str, ad_types: Sequence[str]) -> str:
     for_type = {"metricd": _for_metricd, "gangliad": _for_gangliad}[exporter]
     return "".join([f"/* {HEADER} */\n", *(definition for name in ad_types for definition in for_type(name))])
+
+
+def path_for(exporter: str) -> Path | None:
+    """None where this HTCondor lacks the exporter."""
+    directory = knobs.value_of(f"{exporter.upper()}_METRICS_CONFIG_DIR")
+    return Path(directory, "50_poolwatch") if directory and Path(directory).is_dir() else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any, Callable
 
@@ -19,6 +20,8 @@ def finish(module: AnsibleModule, work: Callable[[AnsibleModule], dict[str, Any]
         result = {"failed": True, "msg": str(error)}
     except OSError as error:
         result = {"failed": True, "msg": str(error) + ": run with become" * isinstance(error, PermissionError)}
+    # Bytes that are not UTF-8 are kept in files, and Ansible refuses them in a result.
+    result = json.loads(json.dumps(result, ensure_ascii=False).encode(errors="replace"))
     if result.pop("failed", False):
         module.fail_json(**result)
     module.exit_json(**result)

@@ -38,7 +38,7 @@ def run(
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            errors="replace",
+            errors="surrogateescape",
             env=environment,
             cwd="/",
             timeout=timeout,
@@ -54,7 +54,8 @@ def run(
 
 def complaint(done: subprocess.CompletedProcess[str]) -> str:
     """The end of what a failed command said, on one line."""
-    return " ".join((done.stderr.strip() or done.stdout.strip()).split())[-600:] or f"exit status {done.returncode}"
+    said = " ".join((done.stderr.strip() or done.stdout.strip()).split())[-600:]
+    return said or f"exit status {done.returncode}"
 
 
 def account_of(user: str) -> pwd.struct_passwd:

@@ -3,23 +3,41 @@
 from __future__ import annotations
 
 import json
+import shutil
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..module_utils import files
 from ..module_utils.condor_text import InputError
 from ..module_utils.processes import HostError, complaint, run
 
 USER = "poolwatch"
 HOME = Path("/opt/poolwatch")
 CURRENT = HOME / "current"
+RELEASES = HOME / "releases"
+CONFIG_DIR = Path("/etc/poolwatch")
 STATE_DIR = Path("/var/lib/poolwatch")
 COMMAND = Path("/usr/local/bin/poolwatch")
 
+JOBS = ("ads", "load", "limits")
+APPLY_JOB = "limits-apply"
+
+# The roles' drop-ins are 99_poolwatch-NAME.conf, and each is for one daemon.
+DROP_INS = {
+    "collector": "collector",
+    "limits": "negotiator",
+    "history": "schedd",
+    "dag": "schedd",
+    "slot": "startd",
+    "claims": "startd",
+}
+
 
 def config_path(job: str) -> Path:
-    return Path(f"/etc/poolwatch/{job}.json")
+    return CONFIG_DIR / f"{job}.json"
 
 
 def cron_path(job: str) -> Path:
@@ -48,3 +66,31 @@ def ask(*arguments: str) -> str:
     if not done.stdout.strip():
         raise HostError(f"`poolwatch {' '.join(arguments)}` failed: {complaint(done)}")
     return done.stdout.strip()
+
+
+def retire(job: str) -> list[str]:
+    """Stop a cron job and withdraw its ads. Returns warnings: ads that cannot be withdrawn expire by themselves."""
+    if not cron_path(job).exists() and not config_path(job).exists():
+        return []
+    for name in (job, APPLY_JOB) if job == "limits" else (job,):
+        files.write(cron_path(name), None)
+    try:
+        done = run([str(COMMAND), job, "withdraw"], timeout=120)
+        failure = complaint(done) if done.returncode or done.stderr else None
+    except HostError as error:
+        failure = str(error)
+    files.write(config_path(job), None)
+    return [f"the {job} job's ads stay until they expire: {failure}"] if failure else []
+
+
+def find_python(wanted: str | None) -> str:
+    others = sorted(str(path) for path in Path("/usr/bin").glob("python3.*") if path.suffix[1:].isdigit())
+    candidates = [wanted] if wanted else list(dict.fromkeys(["/usr/bin/python3", sys.executable, *others]))
+    probe = "import sys, htcondor2, classad2; sys.exit(sys.version_info < (3, 9))"
+    for python in filter(None, map(shutil.which, candidates)):
+        if run([python, "-I", "-c", probe]).returncode == 0:
+            return python
+    raise HostError(
+        f"none of {', '.join(candidates)} is a Python 3.9 or later that can import htcondor2 and classad2: install"
+        " the bindings of HTCondor 23.9 or later (python3-condor on EL), or set poolwatch_agent_python"
+    )

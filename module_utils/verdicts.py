@@ -70,6 +70,16 @@ def of_host(job: str, health: Mapping[str, Any], since: float) -> Fault | None:
     return None
 
 
+def of_applying(job: str, health: Mapping[str, Any], since: float) -> Fault | None:
+    """Root's job has no heartbeat, only a record on the host."""
+    cycle = health["last_cycles"][job]
+    if not cycle or cycle["started"] < since or cycle["by_cron"] is False:
+        return Fault(
+            "cron_not_running", f"cron has not run `poolwatch limits apply`: check /etc/cron.d/poolwatch-{job}"
+        )
+    return Fault(cycle["error_kind"], f"`poolwatch limits apply` failed: {cycle['error']}") if cycle["error"] else None
+
+
 def of_heartbeat(job: str, beat: Ad | None, release: str, since: float, now: float) -> Fault | None:
     if beat and beat.get("CycleStarted", 0) >= since and beat.get("Release") != release:
         return Fault(
@@ -95,7 +105,9 @@ def of_counts(beat: Ad, held: Mapping[str, int]) -> Fault | None:
     for ad_type, published in beat["AdCounts"].items():
         if held[ad_type] != published:
             message = f"the heartbeat counts {published} {ad_type} ads, and the collector holds {held[ad_type]}"
-            return Fault("wrong_count", message)
+            return Fault(
+                "wrong_count", f"{message}: does an older publisher overwrite them? from_puppet.yml retires it"
+            )
     if beat["Sources"] and beat["SourcesFailed"] >= beat["Sources"]:
         return Fault("sources_unreadable", f"no source could be read: {'; '.join(beat['Problems'])}", final=True)
     return None

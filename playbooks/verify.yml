@@ -1,4 +1,7 @@
 ---
+- name: Plan
+  ansible.builtin.import_playbook: parts/plan.yml
+
 - name: Verify the execute points
   hosts: condor_execute_points
   gather_facts: false
@@ -8,7 +11,7 @@
       ansible.builtin.import_role:
         name: poolwatch_attrs
         tasks_from: verify_slot
-      tags: [attrs, verify]
+      tags: [attrs]
 
 - name: Verify the access points
   hosts: condor_access_points
@@ -19,15 +22,7 @@
       ansible.builtin.import_role:
         name: poolwatch_attrs
         tasks_from: verify_history
-      tags: [attrs, verify]
+      tags: [attrs]
 
-- name: Verify the central managers
-  hosts: condor_central_managers
-  gather_facts: false
-  become: true
-  tasks:
-    - name: Find the custom ads in the collector
-      ansible.builtin.import_role:
-        name: poolwatch_ads
-        tasks_from: verify
-      tags: [ads, verify]
+- name: Verify the cron jobs
+  ansible.builtin.import_playbook: parts/verify_cron.yml

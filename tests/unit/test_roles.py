@@ -3,6 +3,7 @@
 import ast
 import importlib
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 import yaml
@@ -42,7 +43,9 @@ def test_a_module_documents_the_options_that_it_takes(path, monkeypatch):
         assert (ROOT / "action_plugins" / path.name).exists()
         return
     taken = {}
-    monkeypatch.setattr(module, "AnsibleModule", lambda options, **_: taken.update(options))
+    monkeypatch.setattr(
+        module, "AnsibleModule", lambda options, **_: taken.update(options) or MagicMock(params={"step": "compare"})
+    )
     monkeypatch.setattr(module, "finish", lambda *_: None)
     module.main()
 

@@ -1,4 +1,5 @@
 ---
+poolwatch_ads_enabled: true
 poolwatch_ads_submitter_types: {}
 poolwatch_ads_on_osg: >-
   isString(MachineAttrGLIDEIN_ResourceName0) ? MachineAttrGLIDEIN_ResourceName0 != "Local Job"
@@ -10,4 +11,3 @@ poolwatch_ads_source_timeout: 20
 poolwatch_ads_deadline: 45
 poolwatch_ads_forget_after_hours: 24
 poolwatch_ads_metrics: []
-poolwatch_ads_verify_timeout: 0

@@ -1,8 +1,12 @@
 ---
 argument_specs:
-  main: &spec
+  main:
     short_description: Publish custom ads that count jobs
     options:
+      poolwatch_ads_enabled:
+        description: With false, the cron job is removed and its ads are withdrawn.
+        type: bool
+        default: true
       poolwatch_ads_submitter_types:
         description: >-
           Map of ad type to `{constraint: EXPR}`, merged over `GpuSubmitter`, `OsgSubmitter` and `CovidSubmitter`.
@@ -47,8 +51,3 @@ argument_specs:
         elements: str
         choices: [metricd, gangliad]
         default: []
-      poolwatch_ads_verify_timeout:
-        description: Seconds to wait for cron's first cycle. With 0, the interval, the deadline and 15 more.
-        type: int
-        default: 0
-  check: *spec

@@ -1,9 +1,24 @@
 ---
 - name: Check the variables
-  ansible.builtin.import_tasks: check.yml
+  poolwatch_plan:
 
-- name: Deploy the publisher
-  ansible.builtin.import_tasks: deploy.yml
+- name: Declare the publisher
+  ansible.builtin.import_tasks: declare.yml
 
-- name: Verify the publisher
-  ansible.builtin.import_tasks: verify.yml
+- name: Have the program check its settings
+  ansible.builtin.import_role:
+    name: poolwatch_agent
+    tasks_from: check
+
+- name: Deploy it
+  ansible.builtin.import_role:
+    name: poolwatch_agent
+    tasks_from: deploy
+
+- name: Define its metrics
+  ansible.builtin.import_tasks: metrics.yml
+
+- name: Verify it
+  ansible.builtin.import_role:
+    name: poolwatch_agent
+    tasks_from: verify

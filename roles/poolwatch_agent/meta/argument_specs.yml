@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main: &spec
+  main:
     short_description: Install the poolwatch program
     options:
       poolwatch_agent_publisher:
@@ -18,4 +18,7 @@ argument_specs:
         description: The interpreter for the program. If empty, the first that has HTCondor's bindings.
         type: str
         default: ""
-  check: *spec
+      poolwatch_agent_verify_timeout:
+        description: Seconds to wait for cron's first cycle. With 0, the longest interval and deadline, and 15 more.
+        type: int
+        default: 0

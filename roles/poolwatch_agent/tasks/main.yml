@@ -1,4 +1,7 @@
 ---
+- name: Check the variables
+  poolwatch_plan:
+
 - name: Install the program
   ansible.builtin.import_tasks: program.yml
 

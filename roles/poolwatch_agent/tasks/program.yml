@@ -2,3 +2,4 @@
 - name: This release of the program is installed
   poolwatch_release:
     python: "{{ poolwatch_agent_python }}"
+  when: not __poolwatch_agent_check.was_installed | default(false)

@@ -24,3 +24,4 @@
       ALLOW_DAEMON_COLLECTOR: ["{{ __poolwatch_agent_token.identity }}"]
     falls_back_to:
       ALLOW_DAEMON_COLLECTOR: ALLOW_DAEMON
+  when: __poolwatch_agent_on_collector | default(true)

@@ -1,6 +1,6 @@
 ---
 argument_specs:
-  main: &spec
+  main:
     short_description: Record slot attributes in job history
     options:
       poolwatch_attrs_record:
@@ -41,4 +41,3 @@ argument_specs:
         description: Seconds to wait for the real job.
         type: int
         default: 300
-  check: *spec

@@ -1,6 +1,6 @@
 ---
 - name: Check the variables
-  ansible.builtin.import_tasks: check.yml
+  poolwatch_plan:
 
 - name: Configure job history
   ansible.builtin.import_tasks: history.yml

@@ -8,3 +8,5 @@
   when:
     - poolwatch_attrs_slot | length > 0
     - __poolwatch_attrs_slot.running | default(true)
+  register: __poolwatch_attrs_slot_seen
+  tags: [verify]

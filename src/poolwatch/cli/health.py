@@ -6,6 +6,7 @@ import argparse
 
 from poolwatch.cli.options import AddCommand, add_pool
 from poolwatch.cli.output import print_json, printable
+from poolwatch.installation import release
 
 
 def register(add_command: AddCommand) -> None:
@@ -29,6 +30,7 @@ def _run(args: argparse.Namespace) -> int:
             {
                 "status": level.name,
                 "findings": [{**vars(finding), "level": finding.level.name} for finding in findings],
+                "release": release(),
                 "cron_running": cron.is_running(),
                 "last_cycles": {job: cycle and vars(cycle) for job, cycle in cycles.items()},
             }

@@ -49,7 +49,9 @@ def publish(cycle: Cycle, settings: Settings) -> Report:
     problems.update({f"collector {address}": str(error) for address, error in failures.items()})
     sources, summary = len(limits) + len(publishers), f"published {len(ads)} limits"
     reports = [
-        publisher.finish(_named(ads, audience[address]), [TYPE], sources, problems, summary)
+        publisher.finish(
+            _named(ads, audience[address]), [TYPE], sources, problems, summary, InventoryName=settings.inventory_name
+        )
         for address, publisher in publishers.items()
         if address not in failures
     ]

@@ -50,33 +50,42 @@ class Publisher:
         wanted = {_key(ad) for ad in ads}
 
         def missing(found: list[Ad]) -> int:
-            return len(wanted - {_key(ad) for ad in found if ad.get("PoolwatchCycle") == stamp["PoolwatchCycle"]})
+            # An older publisher of the same ads may overwrite one at once. That is no refusal.
+            return len(wanted - {_key(ad) for ad in found if self._is_fresh(ad, stamp["PoolwatchCycle"])})
 
         held = self._read_until_none(types, missing, "{} did not arrive")
         kept = wanted | {_key(ad) for ad in spare}
-        gone = {_key(ad): ad for ad in held if _key(ad) not in kept}
+        gone = {_key(ad): ad for ad in held if self._is_own(ad) and _key(ad) not in kept}
         if gone:
             collector.withdraw(self.collector, list(gone.values()))
             self._read_until_none(
                 {ad["MyType"] for ad in gone.values()},
-                lambda found: sum(_key(ad) in gone for ad in found),
+                lambda found: sum(self._is_own(ad) and _key(ad) in gone for ad in found),
                 "{} could not be withdrawn",
             )
 
+    def _is_own(self, ad: Ad) -> bool:
+        return ad.get("PoolwatchPublisher") == self._name
+
+    def _is_fresh(self, ad: Ad, cycle: object) -> bool:
+        if self._is_own(ad):
+            return ad.get("PoolwatchCycle") == cycle
+        return bool(ad.get("LastHeardFrom", 0) >= int(self._cycle.started))
+
     def finish(
-        self, ads: Sequence[Ad], types: Iterable[str], sources: int, problems: dict[str, str], summary: str
+        self, ads: Sequence[Ad], types: Iterable[str], sources: int, problems: dict[str, str], summary: str, **more: str
     ) -> Report:
         """Beat the heartbeat."""
         report = Report(f"{summary} in {time.time() - self._cycle.started:.2f} s", problems)
         counts = {**dict.fromkeys(types, 0), **Counter(ad["MyType"] for ad in ads)}
         beat = heartbeat.build(self._cycle, self._machine, self._interval, counts, sources, report.lines)
-        self.sync([beat], [heartbeat.TYPE])
+        self.sync([{**beat, **more}], [heartbeat.TYPE])
         return report
 
     def _read_until_none(self, types: Iterable[str], count_wrong: Callable[[list[Ad]], int], fault: str) -> list[Ad]:
         deadline = time.monotonic() + READ_BACK_PATIENCE
-        pause = 0.02
-        while wrong := count_wrong(found := self.own_ads(types, ["PoolwatchCycle"])):
+        pause, attributes = 0.02, ["PoolwatchPublisher", "PoolwatchCycle", "LastHeardFrom"]
+        while wrong := count_wrong(found := collector.read(self.collector, types, "isString(Name)", attributes)):
             if time.monotonic() > deadline:
                 raise collector.refused(self.collector, fault.format(wrong))
             time.sleep(pause)

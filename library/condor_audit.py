@@ -1,0 +1,118 @@
+#!/usr/bin/python
+"""Find faults in a host's HTCondor configuration."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: condor_audit
+short_description: Find faults in a host's HTCondor configuration
+description:
+  - Asks HTCondor about its own configuration, so no syntax can mislead it. It needs nothing deployed.
+author: poolwatch maintainers
+attributes:
+  check_mode: {description: It only reads., support: full}
+  diff_mode: {description: It changes nothing., support: none}
+options:
+  needs_program:
+    description: Also check that a Python here can run the poolwatch program.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Find what is wrong on this host
+  poolwatch.htcondor.condor_audit:
+  register: audit
+"""
+
+RETURN = r"""
+findings:
+  description:
+    - Each has a C(kind), a C(message) and a C(fix), and its C(file) and C(line) or null.
+    - The kinds are V(lost_system_defaults), V(list_assigned), V(hidden_by_prefix), V(live_backup),
+      V(daemon_differs), V(puppet_purges), V(unsupported_htcondor), V(unsupported_python) and V(unreadable).
+  type: list
+  elements: dict
+  returned: success
+"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import daemons, findings, knobs, program, puppet
+from ..module_utils.condor_text import words
+from ..module_utils.findings import Finding
+from ..module_utils.outcome import finish
+from ..module_utils.processes import HostError
+
+PREFIXES = ("SCHEDD", "SUBMIT", "STARTD")
+
+
+def of_files() -> Iterator[Finding]:
+    sources = knobs.sources()
+    yield from findings.lost_defaults(knobs.in_files([findings.SYSTEM_LIST, findings.SYSTEM_LENGTH], "schedd"))
+    stages = []
+    for count in range(1, len(sources) + 1):
+        with knobs.rehearsal(sources[:count], "", []) as root:
+            stages.append(knobs.in_files(findings.SHARED_LISTS, root=root))
+    yield from findings.assigned_over(stages)
+    defined = knobs.dump()
+    for prefix in PREFIXES:
+        if names := [name.partition(".")[2] for name in defined if name.startswith(f"{prefix}.")]:
+            yield from findings.hidden(knobs.in_files(names), knobs.in_files(names, prefix))
+    yield from findings.leftovers(sources[1:])
+
+
+def of_daemon(daemon: str) -> Iterator[Finding]:
+    if not (address := daemons.address_of(daemon)):
+        return
+    written, live = knobs.dump(["-subsystem", daemon.upper()]), knobs.dump(["-address", address])
+    differing = {name for name in {*written, *live} if written.get(name) != live.get(name)}
+    if names := sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in differing}):
+        yield from findings.behind(daemon, knobs.in_files(names, daemon), knobs.in_daemon(names, address))
+
+
+def of_puppet(needs_program: bool) -> Iterator[Finding]:
+    directories = words(knobs.value_of("LOCAL_CONFIG_DIR"))[-1:]
+    paths = [Path(directory, "99_poolwatch-slot.conf") for directory in directories]
+    for path in paths + [program.cron_path("ads")] * needs_program:
+        if threat := puppet.threat(path):
+            fix = "run from_puppet.yml with poolwatch_puppet_mode set to coexist or take_over"
+            yield Finding("puppet_purges", f"{threat}, so poolwatch's files would not last", fix, str(path.parent))
+
+
+def of_python(needs_program: bool) -> Iterator[Finding]:
+    if sys.version_info < (3, 9):  # noqa: UP036 - an audit must run where a deploy cannot
+        fix = "install Python 3.9 or later, and set ansible_python_interpreter"
+        yield Finding("unsupported_python", f"Ansible uses Python {sys.version.split()[0]} here", fix, sys.executable)
+    try:
+        if needs_program:
+            program.find_python(None)
+    except HostError as error:
+        yield Finding("unsupported_python", *str(error).split(": ", 1))  # type: ignore[arg-type]
+
+
+def audit(module: AnsibleModule) -> dict[str, Any]:
+    needs_program = module.params["needs_program"]
+    found = list(of_python(needs_program))
+    for part in (of_files(), of_puppet(needs_program), *map(of_daemon, daemons.NAMES)):
+        try:
+            found.extend(part)
+        except knobs.TooOldError as error:
+            found.append(Finding("unsupported_htcondor", str(error), "upgrade HTCondor"))
+        except HostError as error:
+            found.append(Finding("unreadable", str(error), "mend that, and audit again"))
+    return {"changed": False, "findings": [asdict(finding) for finding in dict.fromkeys(found)]}
+
+
+def main() -> None:
+    finish(AnsibleModule({"needs_program": {"type": "bool", "default": False}}, supports_check_mode=True), audit)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+#!/usr/bin/python
+"""Roll back poolwatch's last deploy, or remove poolwatch."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: poolwatch_undo
+short_description: Roll back poolwatch's last deploy, or remove poolwatch
+description:
+  - V(report) changes nothing, and returns this host's last deploy.
+  - V(roll_back) restores the program, configuration, cron jobs and Puppet state as that deploy found them.
+  - V(remove) withdraws the ads, takes every file of poolwatch's off the host, and gives back what it took from Puppet.
+author: poolwatch maintainers
+attributes:
+  check_mode: {description: Changes nothing., support: full}
+  diff_mode: {description: Lists the paths., support: full}
+options:
+  step:
+    description: What to do.
+    type: str
+    choices: [report, roll_back, remove]
+    required: true
+  deploy:
+    description: For V(roll_back), the deploy to undo. A host whose last deploy is another is left alone.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: The host is as it was before poolwatch
+  poolwatch.htcondor.poolwatch_undo:
+    step: remove
+"""
+
+RETURN = r"""
+last_deploy:
+  description: Its C(name) and C(time). Empty where there is none.
+  type: dict
+  returned: for V(report)
+paths:
+  description: What is restored or removed.
+  type: list
+  elements: str
+  returned: for V(roll_back) and V(remove)
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import journal, undoing
+from ..module_utils.outcome import finish
+
+
+def converge(module: AnsibleModule) -> dict[str, Any]:
+    step, noted = module.params["step"], journal.load()
+    last = noted["deploys"][-1] if noted["deploys"] else {}
+    if step == "report":
+        return {"changed": False, "last_deploy": {key: last[key] for key in ("name", "time") if last}}
+    if step == "roll_back":
+        changed = bool(last) and last["name"] == module.params["deploy"]
+        paths = list(last["paths"]) if changed else []
+    else:
+        paths = [str(path) for path in (*undoing.our_drop_ins(), *undoing.our_other_paths())]
+        changed = bool(paths) or undoing.has_user()
+    if changed and not module.check_mode:
+        for warning in undoing.roll_back(noted) if step == "roll_back" else undoing.remove():
+            module.warn(warning)
+    return {"changed": changed, "paths": paths, "diff": {"prepared": "".join(f"{step}: {path}\n" for path in paths)}}
+
+
+def main() -> None:
+    options = {
+        "step": {"type": "str", "required": True, "choices": ["report", "roll_back", "remove"]},
+        "deploy": {"type": "str"},
+    }
+    needs = [("step", "roll_back", ["deploy"])]
+    finish(AnsibleModule(options, required_if=needs, supports_check_mode=True), converge)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Find and remove Puppet's cron entries: in users' crontabs, and as whole files in /etc/cron.d."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..module_utils import files
+from ..module_utils.processes import HostError, complaint, run
+
+CRON_D = Path("/etc/cron.d")
+
+_SPOOLS = (Path("/var/spool/cron/crontabs"), Path("/var/spool/cron"))
+_TITLE = re.compile(r"# Puppet Name: (.+?)\s*")
+_SETTING_OR_COMMENT = re.compile(r"\s*(#.*|[A-Za-z_]\w*\s*=.*|)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str  # Puppet's title, or the file's name
+    user: str | None  # whose crontab; None for a file in /etc/cron.d
+    text: str
+    command: str
+
+
+def _commands(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if not _SETTING_OR_COMMENT.fullmatch(line)]
+
+
+def in_crontab(user: str, crontab: str) -> list[Entry]:
+    """An entry is its title, any environment lines, and one command."""
+    entries, title, lines = [], None, list[str]()
+    for line in crontab.split("\n"):
+        if named := _TITLE.fullmatch(line):
+            title, lines = named[1], []
+        lines.append(line)
+        if title and _commands([line]):
+            entries.append(Entry(title, user, "\n".join(lines), line.strip()))
+            title = None
+    return entries
+
+
+def without(crontab: str, entry: Entry) -> str:
+    """Its environment lines stay if a later command could depend on them."""
+    before, _, after = crontab.partition(entry.text)
+    settings = [line for line in entry.text.split("\n")[1:-1] if line.strip()]
+    kept = "".join(f"{line}\n" for line in settings) if _commands(after.split("\n")) else ""
+    return before + kept + after.removeprefix("\n")
+
+
+def _read(user: str) -> str:
+    listed = run(["crontab", "-u", user, "-l"])
+    return listed.stdout if listed.returncode == 0 else ""
+
+
+def _install(user: str, crontab: str) -> None:
+    done = run(["crontab", "-u", user, "-"], stdin=crontab)
+    if done.returncode:
+        raise HostError(f"crontab refused {user}'s new table: {complaint(done)}")
+
+
+def entries() -> list[Entry]:
+    spool = next((spool for spool in _SPOOLS if spool.is_dir()), None)
+    users = sorted(path.name for path in spool.iterdir() if path.is_file()) if spool else []
+    found = [entry for user in users for entry in in_crontab(user, _read(user))]
+    for path in sorted(CRON_D.glob("[!.]*")):
+        if path.is_file() and not path.name.startswith("poolwatch-"):
+            text = files.read(path) or ""
+            found.append(Entry(path.name, None, text, "; ".join(_commands(text.split("\n")))))
+    return found
+
+
+def remove(entry: Entry) -> None:
+    if entry.user:
+        _install(entry.user, without(_read(entry.user), entry))
+    else:
+        files.write(CRON_D / entry.name, None)
+
+
+def restore(entry: Entry) -> None:
+    """Unless Puppet has already put it back. Whatever else was edited meanwhile stays."""
+    if entry.user:
+        crontab = _read(entry.user)
+        if all(present.name != entry.name for present in in_crontab(entry.user, crontab)):
+            _install(entry.user, f"{crontab}{entry.text}\n")
+    elif not (CRON_D / entry.name).exists():
+        files.write(CRON_D / entry.name, entry.text)

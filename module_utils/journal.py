@@ -1,0 +1,82 @@
+"""What each deploy found on this host before changing it, so that it can be put back.
+
+The playbooks name the deploy in POOLWATCH_DEPLOY. Without that, nothing is noted.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from ..module_utils import files
+from ..module_utils.processes import HostError
+
+FORMAT = 1
+ADMIN_DIR = Path("/var/lib/poolwatch-admin")
+PATH = ADMIN_DIR / "deploys.json"
+MOST_DEPLOYS = 10
+
+
+def load() -> dict[str, Any]:
+    try:
+        journal: dict[str, Any] = json.loads(files.read(PATH) or "{}")
+    except ValueError as error:
+        raise HostError(f"{PATH} is damaged ({error}): restore it, or remove it to give up rolling back") from error
+    if journal.get("format", FORMAT) != FORMAT:
+        raise HostError(f"{PATH} is of format {journal['format']}, and this release reads {FORMAT}: use a newer one")
+    return {"format": FORMAT, "deploys": [], "from_puppet": [], **journal}
+
+
+def save(journal: dict[str, Any]) -> None:
+    files.write(PATH, json.dumps(journal, indent=1), 0o600)  # it may hold a token
+
+
+def state_of(path: Path) -> dict[str, Any]:
+    if path.is_symlink():
+        return {"link": str(path.readlink())}
+    if not path.exists():
+        return {}
+    status = path.stat()
+    return {"content": files.read(path), "mode": status.st_mode & 0o7777, "owner": [status.st_uid, status.st_gid]}
+
+
+def put_back(path: Path, state: dict[str, Any]) -> None:
+    if "link" in state:
+        files.point(path, Path(state["link"]))
+    elif state:
+        files.write(path, state["content"], state["mode"], (state["owner"][0], state["owner"][1]))
+    else:
+        files.write(path, None)
+
+
+def entered(journal: dict[str, Any], name: str, now: float) -> dict[str, Any]:
+    """A run with the same name goes on with the last deploy: it finishes one that was cut short, or mends drift."""
+    if not journal["deploys"] or journal["deploys"][-1]["name"] != name:
+        journal["deploys"] = [*journal["deploys"][1 - MOST_DEPLOYS :], {"name": name, "time": now, "paths": {}}]
+    deploy: dict[str, Any] = journal["deploys"][-1]
+    return deploy
+
+
+def note(path: Path, daemon: str | None = None) -> None:
+    """Call it before changing the path. `daemon` is the one that reads it."""
+    if name := os.environ.get("POOLWATCH_DEPLOY"):
+        journal = load()
+        entered(journal, name, time.time())["paths"].setdefault(str(path), {"was": state_of(path), "daemon": daemon})
+        save(journal)
+
+
+def note_from_puppet(**taken: object) -> None:
+    """These outlive their deploy's entry, since removing poolwatch must give them back."""
+    journal = load()
+    name = entered(journal, os.environ.get("POOLWATCH_DEPLOY") or "by-hand", time.time())["name"]
+    if {"deploy": name, **taken} not in journal["from_puppet"]:
+        journal["from_puppet"].append({"deploy": name, **taken})
+    save(journal)
+
+
+def link_targets() -> set[Path]:
+    states = (entry["was"] for deploy in load()["deploys"] for entry in deploy["paths"].values())
+    return {Path(state["link"]) for state in states if "link" in state}

@@ -1,0 +1,26 @@
+---
+- name: Audit the pool, changing nothing
+  hosts: condor_central_managers:condor_access_points:condor_execute_points
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Ask HTCondor and Puppet's state files
+      condor_audit:
+        needs_program: "{{ group_names | intersect(['condor_central_managers', 'condor_access_points']) | length > 0 }}"
+      register: __poolwatch_audit
+      ignore_unreachable: true
+      failed_when: false
+
+    - name: Write one report for the pool  # noqa: run-once[task]
+      poolwatch_audit_report:
+        results: __poolwatch_audit
+        path: "{{ poolwatch_audit_report | default('poolwatch-audit') }}"
+      run_once: true
+      register: __poolwatch_report
+
+    - name: The findings  # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ __poolwatch_report.lines | join(newline) }}"
+      vars:
+        newline: "\n"
+      run_once: true

@@ -1,0 +1,31 @@
+---
+argument_specs:
+  main:
+    short_description: Keep concurrency limits in step with free disk space and FlexLM licences
+    options:
+      poolwatch_limits_volumes:
+        description: One `{name, path, host, unit, reserve, policy, max_credit, floor, ceiling, mount_point}` for each.
+        type: list
+        elements: dict
+        default: []
+      poolwatch_limits_licenses:
+        description: One `{name, feature, command, host, pool_hosts, reserve, floor, ceiling}` for each.
+        type: list
+        elements: dict
+        default: []
+      poolwatch_limits_shadow:
+        description: Probe, publish and explain, but change nothing in the negotiator or on execute points.
+        type: bool
+        default: false
+      poolwatch_limits_lifetime:
+        description: Seconds for which a limit keeps its last good value before it falls to its floor.
+        type: int
+        default: 300
+      poolwatch_limits_probe_timeout:
+        description: Seconds that a volume or a licence server has to answer, up to 40.
+        type: int
+        default: 20
+      poolwatch_limits_probe:
+        description: When the role is used alone on an execute point, set it false, and only its configuration is written.
+        type: bool
+        default: true
