@@ -9,5 +9,5 @@
       ansible.builtin.import_role:
         name: poolwatch_agent
         tasks_from: verify
-      when: __poolwatch_jobs is defined or inventory_hostname in groups.condor_central_managers or 'all' in ansible_run_tags
+      when: __poolwatch_jobs is defined or inventory_hostname in groups.condor_central_managers or 'limits' not in ansible_skip_tags and 'all' in ansible_run_tags
       tags: [ads, jobs, limits, agent]

@@ -30,7 +30,7 @@
       ansible.builtin.import_role:
         name: poolwatch_attrs
         tasks_from: verify_slot
-      when: __poolwatch_attrs_slot | default({'changed': true}) is changed
+      when: __poolwatch_attrs_slot is undefined or __poolwatch_attrs_slot is changed
       tags: [attrs]
 
     - name: Note those that could not be reached
