@@ -104,7 +104,7 @@ from ..module_utils.verdicts import Ad, Fault, Wanted
 Look = Callable[[], "tuple[list[Ad], Fault | None]"]
 
 TABLES = {
-    "machine": "-startd",
+    "machine": "",  # slots; -startd would give the daemons' own ads
     "scheduler": "-schedd",
     "submitter": "-submitters",
     "daemonmaster": "-master",
@@ -114,7 +114,7 @@ TABLES = {
 
 
 def query(pool: str | None, ad_type: str, constraint: str, attributes: Sequence[str] = ()) -> list[Ad]:
-    table = [TABLES[ad_type.lower()]] if ad_type.lower() in TABLES else ["-subsystem", attribute_name(ad_type)]
+    table = TABLES[ad_type.lower()].split() if ad_type.lower() in TABLES else ["-subsystem", attribute_name(ad_type)]
     projection = ["-attributes", ",".join(["Name", "LastHeardFrom", *attributes])] if attributes else []
     where = ["-pool", pool] if pool else []
     done = run(["condor_status", *where, *table, "-constraint", constraint, "-json", *projection])

@@ -68,13 +68,16 @@ def of_files() -> Iterator[Finding]:
     yield from findings.leftovers(sources[1:])
 
 
-def of_daemon(daemon: str) -> Iterator[Finding]:
-    if not (address := daemons.address_of(daemon)):
-        return
+def differences_of(daemon: str, address: str) -> dict[str, knobs.Knob]:
     written, live = knobs.dump(["-subsystem", daemon.upper()]), knobs.dump(["-address", address])
-    differing = {name for name in {*written, *live} if written.get(name) != live.get(name)}
-    if names := sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in differing}):
-        yield from findings.behind(daemon, knobs.in_files(names, daemon), knobs.in_daemon(names, address))
+    unlike = {name for name in {*written, *live} if written.get(name) != live.get(name)}
+    names = sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in unlike})
+    return findings.differing(knobs.in_files(names, daemon), knobs.in_daemon(names, address))
+
+
+def of_daemons() -> Iterator[Finding]:
+    running = {daemon: address for daemon in daemons.NAMES if (address := daemons.address_of(daemon))}
+    yield from findings.behind({daemon: differences_of(daemon, address) for daemon, address in running.items()})
 
 
 def of_puppet(needs_program: bool) -> Iterator[Finding]:
@@ -100,7 +103,7 @@ def of_python(needs_program: bool) -> Iterator[Finding]:
 def audit(module: AnsibleModule) -> dict[str, Any]:
     needs_program = module.params["needs_program"]
     found = list(of_python(needs_program))
-    for part in (of_files(), of_puppet(needs_program), *map(of_daemon, daemons.NAMES)):
+    for part in (of_files(), of_puppet(needs_program), of_daemons()):
         try:
             found.extend(part)
         except knobs.TooOldError as error:

@@ -41,12 +41,25 @@ def in_crontab(user: str, crontab: str) -> list[Entry]:
     return entries
 
 
+def _settings(entry: Entry) -> str:
+    return "".join(f"{line}\n" for line in entry.text.split("\n")[1:-1] if line.strip())
+
+
 def without(crontab: str, entry: Entry) -> str:
     """Its environment lines stay if a later command could depend on them."""
     before, _, after = crontab.partition(entry.text)
-    settings = [line for line in entry.text.split("\n")[1:-1] if line.strip()]
-    kept = "".join(f"{line}\n" for line in settings) if _commands(after.split("\n")) else ""
-    return before + kept + after.removeprefix("\n")
+    return before + _settings(entry) * bool(_commands(after.split("\n"))) + after.removeprefix("\n")
+
+
+def with_entry(crontab: str, entry: Entry) -> str:
+    """In the place of the environment lines that stayed, if they are there and no other entry's."""
+    before, kept, after = f"\n{crontab}".partition(f"\n{_settings(entry)}")
+    is_anothers = any(_settings(entry) in other.text for other in in_crontab("", crontab))
+    return (
+        f"{before}\n{entry.text}\n{after}"[1:]
+        if kept and not is_anothers and _settings(entry)
+        else f"{crontab}{entry.text}\n"
+    )
 
 
 def _read(user: str) -> str:
@@ -83,6 +96,6 @@ def restore(entry: Entry) -> None:
     if entry.user:
         crontab = _read(entry.user)
         if all(present.name != entry.name for present in in_crontab(entry.user, crontab)):
-            _install(entry.user, f"{crontab}{entry.text}\n")
+            _install(entry.user, with_entry(crontab, entry))
     elif not (CRON_D / entry.name).exists():
         files.write(CRON_D / entry.name, entry.text)

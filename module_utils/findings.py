@@ -85,18 +85,29 @@ def leftovers(sources: Sequence[str]) -> list[Finding]:
     return [Finding("live_backup", message, fix, source, 1) for source in sources if _LEFTOVER.fullmatch(source)]
 
 
-def behind(daemon: str, in_files: Mapping[str, Knob], live: Mapping[str, Knob]) -> list[Finding]:
-    fix = "the next reconfig makes the files live, and site.yml does one: check the edit, then run condor_reconfig"
-    return [
-        _at(
-            knob if knob.is_from_a_file else live[name],
-            "daemon_differs",
-            f"the running {daemon} has another {name} than its files",
-            fix,
-        )
+def differing(in_files: Mapping[str, Knob], live: Mapping[str, Knob]) -> dict[str, Knob]:
+    """Settings that a daemon holds otherwise than its files say, each with the line that sets it or did."""
+    return {
+        name: knob if knob.is_from_a_file else live[name]
         for name, knob in in_files.items()
         if (knob.is_from_a_file or live[name].is_from_a_file) and knob.value.split() != live[name].value.split()
-    ]
+    }
+
+
+def behind(by_daemon: Mapping[str, Mapping[str, Knob]]) -> list[Finding]:
+    """One finding for each file, at the first line that differs."""
+    by_file: dict[str | None, list[tuple[int, str, str]]] = {}
+    for daemon, settings in by_daemon.items():
+        for name, knob in settings.items():
+            place = _at(knob, "", "", "")
+            by_file.setdefault(place.file, []).append((place.line or 0, name, daemon))
+    fix = "the next reconfig makes the files live, and site.yml does one: check the edit, then run condor_reconfig"
+    found = []
+    for file, differences in by_file.items():
+        lines, names, daemons = zip(*sorted(differences))
+        message = f"what runs differs from this file in {', '.join(unique(names))} ({', '.join(sorted(set(daemons)))})"
+        found.append(Finding("daemon_differs", message, fix, file, lines[0] or None))
+    return found
 
 
 def unintended(before: Mapping[str, str], after: Mapping[str, str], now: Mapping[str, Knob]) -> list[str]:

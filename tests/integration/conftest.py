@@ -11,6 +11,9 @@ from lab.pool import Shell
 HOSTS = SimpleNamespace(**{host.name: Shell(host.name) for host in topology.FULL})
 REUSE = bool(os.environ.get("LAB_REUSE"))
 
+# How many times Ansible had run when the pool was last as the inventory says.
+deployed_after = []
+
 
 @pytest.fixture(scope="session")
 def lab():
@@ -23,6 +26,7 @@ def lab():
 
 def boot():
     pool.down()
+    deployed_after.clear()
     pool.up(full=True, owner=None if REUSE else os.getpid())
 
 
@@ -38,7 +42,9 @@ def hosts(lab):
     """A pool with empty queues, on which site.yml has run with the lab's inventory."""
     if not pool.keeper_pid():
         boot()
-    ansible.deploy().checked()
+    if deployed_after != [len(ansible.history)]:
+        ansible.deploy().checked()
+        deployed_after[:] = [len(ansible.history)]
     jobs.clear(HOSTS.ap1, HOSTS.ap2, HOSTS.ce1)
     return HOSTS
 

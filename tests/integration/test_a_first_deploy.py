@@ -37,7 +37,12 @@ def test_check_mode_shows_the_changes_and_writes_nothing(fresh, untouched):
             {"poolwatch_ads_submitter_types": {"Big": {"constraint": "Cpus >"}}},
             "Big.constraint: 'Cpus >' does not parse",
         ),
-        ({"poolwatch_agent_token": "hunter2"}, "the supplied token is not an IDTOKEN"),
+        ({"poolwatch_agent_token": "hunter2"}, "poolwatch_agent_token is not an IDTOKEN"),
+        (
+            {"poolwatch_atrs_record": "Machine"},
+            "no variable poolwatch_atrs_record: the nearest is poolwatch_attrs_record",
+        ),
+        ({"poolwatch_limits_licenses": [{"name": "ARC/INFO", "command": ["lmutil"]}]}, "such as arc_info"),
     ],
 )
 def test_a_bad_variable_stops_the_run_before_any_host_changes(fresh, untouched, variables, message):

@@ -35,7 +35,11 @@ class Run:
         return self
 
 
+history = []  # the arguments of each run so far
+
+
 def command(tool, *arguments, env=None, cwd=ROOT):
+    history.append(arguments)
     done = subprocess.run(
         [Path(sys.executable).with_name(tool), *arguments],
         cwd=cwd,

@@ -36,7 +36,7 @@ def amounts(concurrency_limits: str) -> dict[str, float]:
 
 
 def by_limit(pool: str | None) -> dict[str, list[Claim]]:
-    command = ["condor_status", *tools.option("-pool", pool), "-startd", "-constraint", 'ConcurrencyLimits > ""']
+    command = ["condor_status", *tools.option("-pool", pool), "-constraint", 'ConcurrencyLimits > ""']
     fields = [
         *map(text, ["ConcurrencyLimits", "Machine", "Name", "GlobalJobId"]),
         number("JobStart"),

@@ -37,8 +37,9 @@ def publish(cycle: Cycle, settings: Settings) -> Report:
     last_good = (storage.load(MEMORY) or {}).get("last_good", {})
     everything = [{"MyType": TYPE, "Name": limit.name} for limit in limits]
     ads: list[Ad] = []
-    for batch in probe_all(settings, limits, own, remember=True):
-        ads += [_with_last_good(ad, last_good) for ad in batch]
+    for probed in probe_all(settings, limits, own, remember=True):
+        batch = [_with_last_good(ad, last_good) for ad in probed]
+        ads += batch
         for address in [address for address in publishers if address not in failures]:
             try:
                 publishers[address].sync(_named(batch, audience[address]), [TYPE], spare=everything)

@@ -40,7 +40,7 @@ _FIELDS = [
 
 
 def _query(where: list[str], constraint: str, timeout: float = tools.TIMEOUT) -> list[Slot]:
-    command = ["condor_status", "-startd", *where, "-constraint", f'({constraint}) && Activity =!= "Idle"']
+    command = ["condor_status", *where, "-constraint", f'({constraint}) && Activity =!= "Idle"']
     return [Slot(*row) for row in tools.rows(command, _FIELDS, timeout) if row[0] and row[1] and row[6]]
 
 

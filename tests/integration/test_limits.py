@@ -1,0 +1,268 @@
+"""Concurrency limits on a real negotiator. Only lmutil is a stand-in."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from lab import ansible, jobs, lmutil
+from lab.jobs import IDLE, RUNNING, custom_ads
+from lab.meddling import CONFIG_D, file_replaced, service_stopped, site_config
+from lab.topology import VOLUMES
+from lab.waiting import wait_for
+
+VOLUME, ELSEWHERE = VOLUMES[:2]
+LIMITS = {
+    "poolwatch_limits_volumes": [
+        {"name": "careful", "path": VOLUME, "unit": "MiB", "floor": 7},
+        {"name": "hopeful", "path": VOLUME, "unit": "MiB", "policy": "optimistic"},
+        {"name": "exact", "path": VOLUME, "unit": "MiB", "policy": "measured"},
+        {"name": "Far.Disk", "path": ELSEWHERE, "host": "EP2.pool.test", "reserve": "100M"},
+        {"name": "spare", "path": "/mnt/spare", "floor": 3},
+    ],
+    "poolwatch_limits_licenses": [
+        {"name": "arcinfo", "feature": "ARC/INFO", "command": lmutil.COMMAND, "reserve": 1, "floor": 1, "ceiling": 50}
+    ],
+    "poolwatch_limits_probe_timeout": 3,
+}
+
+
+def in_force(pool, name):
+    """What the running negotiator makes of its configuration now."""
+    formula = pool.cm.attempt(f"condor_config_val -negotiator {name}_LIMIT").stdout.strip()
+    return (
+        int(pool.cm.run("condor_status -ads:long - -af X", f"X = {formula}\n"))
+        if formula[:3] not in ("", "Not")
+        else None
+    )
+
+
+def cycle(pool, **settings):
+    if settings:
+        pool.cm.write("/tmp/limits.json", json.dumps({**pool.cm.json("cat /etc/poolwatch/limits.json"), **settings}))
+    options = "--config /tmp/limits.json" * bool(settings)
+    pool.cm.run(f"poolwatch limits publish {options} && poolwatch limits apply {options}")
+    return custom_ads(pool.cm, "PoolwatchLimit")
+
+
+def becomes(pool, name, value):
+    wait_for(lambda: in_force(pool, name) == value, f"{name} to be {value}", timeout=20)
+
+
+def licences(pool, issued, *checkouts):
+    pool.cm.run(
+        f"rm -f {lmutil.REPORT}; cat > {lmutil.REPORT}", lmutil.report(lmutil.feature("ARC/INFO", issued, checkouts))
+    )
+
+
+def cycles_pass(pool):
+    def last_start():
+        return pool.cm.run("grep 'Started Negotiation' /var/log/condor/NegotiatorLog | tail -1")
+
+    for _ in range(2):
+        wait_for(lambda before=last_start(): last_start() != before, "a negotiation cycle")  # noqa: B008
+
+
+@pytest.fixture(scope="module")
+def pool(hosts):
+    """Only the tests run cycles on cm."""
+    for manager in (hosts.cm, hosts.cm2):
+        lmutil.install(manager)
+    licences(hosts, 10)
+    with service_stopped(hosts.cm, "cron"), site_config(hosts.ep1, "CLAIM_WORKLIFE = 900"):
+        hosts.cm.run("rm -f /var/lib/poolwatch-admin/limits*")
+        ansible.deploy(**LIMITS).checked()
+        yield hosts
+
+
+@pytest.fixture
+def tidy(pool):
+    yield
+    jobs.clear(pool.ap1, pool.ap2)
+    pool.cm.run(f"rm -rf {VOLUME}/*")
+    wait_for(
+        lambda: not pool.cm.run("condor_status -pool cm -constraint 'isString(ConcurrencyLimits)' -af Name"),
+        "no claims",
+    )
+
+
+def test_floors_are_in_place_before_the_first_probe(pool):
+    assert [in_force(pool, name) for name in ("careful", "far.disk", "arcinfo")] == [7, 0, 1]
+
+
+def test_another_host_probes_once_for_every_central_manager(pool):
+    pool.ep2.run("poolwatch limits publish")
+    for manager in (pool.cm, pool.cm2):
+        ad = custom_ads(manager, "PoolwatchLimit")["far.disk"]
+        assert (ad["Machine"], ad["Limit"]) == ("ep2.pool.test", 900 * 1024)
+    cycle(pool)
+    becomes(pool, "far.disk", 900 * 1024)
+
+
+def test_each_policy_before_and_after_three_jobs_write(pool, tidy):
+    def room():
+        ads = cycle(pool)
+        return [ads[name]["Limit"] - ads[name]["Claimed"] for name in ("careful", "hopeful", "exact")]
+
+    alice = pool.ap1.as_user("alice")
+    cycle(pool)
+    clusters = {}
+    for size in (100, 200, 300):
+        alice.run(f"mkdir {VOLUME}/{size}")
+        claims = f"careful:{size}, hopeful:{size}, exact:{size}"
+        clusters[size] = jobs.submit(
+            alice, concurrency_limits=claims, **{"MY.PoolwatchOutputDir": f'"{VOLUME}/{size}"'}
+        )
+    wait_for(lambda: cycle(pool)["exact"]["Claimed"] == 600, "the three jobs")
+    assert room() == [400, 1000, 400]
+    alice.run(f"for size in 100 200 300; do fallocate -l ${{size}}M {VOLUME}/$size/out; done")
+    assert room() == [-200, 400, 400]
+    becomes(pool, "exact", 1000)
+    explained = pool.ap2.as_user("bob").run("poolwatch limits explain exact")
+    assert "600 ( 600M)  already written by running jobs" in explained
+    assert "in the negotiator now: 1000" in explained
+
+    blocked = [jobs.submit(alice, concurrency_limits=claim) for claim in ("careful:10", "exact:401")]
+    cycles_pass(pool)
+    assert [jobs.statuses(alice, job) for job in blocked] == [[IDLE], [IDLE]]
+    alice.run(f"condor_rm {blocked[1]}")
+    small = jobs.start(alice, concurrency_limits="exact:400")
+    alice.run(f"condor_rm {small} {clusters[300]}")
+    wait_for(
+        lambda: pool.cm.json("poolwatch limits apply --json")["limits"]["exact"] <= 700, "the credit to go with its job"
+    )
+
+
+def test_a_users_tricks_earn_no_credit(pool, tidy):
+    alice, bob = pool.ap1.as_user("alice"), pool.ap1.as_user("bob")
+    alice.run(
+        f"cd {VOLUME}; mkdir -m 777 own other; fallocate -l 20M other/old; fallocate -l 20M own/old; ln -s other link; sleep 1"
+    )
+    cycle(pool)
+    for directory in (f"{VOLUME}/own", f"{VOLUME}/link", f"{VOLUME}/../volume3", "/etc"):
+        jobs.submit(alice, concurrency_limits="exact:200", **{"MY.PoolwatchOutputDir": f'"{directory}"'})
+    wait_for(lambda: cycle(pool)["exact"]["Claimed"] == 800, "the four jobs")
+    bob.run(f"fallocate -l 20M {VOLUME}/own/bobs")
+    alice.run(
+        f"cd {VOLUME}; fallocate -l 20M other/new; touch other/old own/old; mv other/old own/moved; truncate -s 90M own/sparse;"
+        " ln -s ../other own/link; fallocate -l 5M own/real; ln own/real own/again"
+    )
+    ad = cycle(pool)["exact"]
+    assert (ad["Credit"], len(ad["Doubts"])) == (5, 3)
+
+
+def test_a_seat_is_subtracted_once_and_a_lowered_limit_holds_on_a_reused_claim(pool, tidy):
+    alice = pool.ap2.as_user("alice")
+    licences(pool, 5, ("desk7", 2))
+    assert cycle(pool)["arcinfo"]["Limit"] == 2
+    waits = {"executable": "/bin/sh", "arguments": "\"-c 'until [ -e /shared/go ]; do sleep 0.2; done'\""}
+    alice.run("rm -f /shared/go")
+    cluster = jobs.submit(alice, 3, concurrency_limits="ArcInfo:2", requirements='Machine == "ep1.pool.test"', **waits)
+    wait_for(lambda: cycle(pool)["arcinfo"]["Claimed"] == 2, "a claim")
+    licences(pool, 5, ("desk7", 2), ("EP1", 3))
+    ad = cycle(pool)["arcinfo"]
+    assert (ad["InUse"], ad["Covered"], ad["Limit"]) == (5, 2, 1)
+    cycles_pass(pool)
+    assert sorted(jobs.statuses(alice, cluster)) == [IDLE, IDLE, RUNNING]
+    alice.run("touch /shared/go")
+    wait_for(lambda: len(jobs.statuses(alice, cluster)) < 3, "the first job to end")
+    cycles_pass(pool)
+    assert jobs.statuses(alice, cluster) == [IDLE, IDLE]
+    other = jobs.start(alice, concurrency_limits="arcinfo2", requirements='Machine == "ep1.pool.test"')
+    slot = f"""condor_status -direct ep1.pool.test -constraint 'JobId == "{other}.0"' -af CLAIM_WORKLIFE"""
+    assert wait_for(lambda: pool.cm.run(slot), "its slot") == "900"
+
+
+@contextmanager
+def dead_file_system(host, path):
+    """A FUSE mount whose server never answers."""
+    script = (
+        "import ctypes, os, time; fuse = os.open('/dev/fuse', os.O_RDWR);"
+        f" assert ctypes.CDLL(None).mount(b'dead', b'{path}', b'fuse', 0,"
+        " b'fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other' % fuse) == 0; time.sleep(600)"
+    )
+    host.run("[ -e /dev/fuse ] || mknod /dev/fuse c 10 229")
+    pid = host.run(f'python3 -c "{script}" >/dev/null 2>&1 & echo $!')
+    wait_for(lambda: host.succeeds(f"grep '^dead {path}' /proc/mounts"), "the mount", timeout=10)
+    try:
+        yield
+    finally:
+        host.run(f"kill {pid}; umount -l -c {path}")
+
+
+def test_a_hung_or_missing_resource_affects_only_its_own_limit(pool):
+    licences(pool, 10)
+    pool.cm.run("mount --mkdir -t tmpfs -o size=8m tmpfs /mnt/spare")
+    assert cycle(pool)["spare"]["Limit"] == 8192
+    pool.cm.run(f"umount /mnt/spare; rm {lmutil.REPORT}; mkfifo -m 666 {lmutil.REPORT}")
+    assert "nothing is mounted on /mnt/spare" in cycle(pool)["spare"]["UnknownReason"]
+    with dead_file_system(pool.cm, "/mnt/spare"):
+        ads = cycle(pool)
+    assert [(ads[name].get("Limit"), ads[name]["LastGoodLimit"]) for name in ("spare", "arcinfo", "careful")] == [
+        (None, 8192),
+        (None, 9),
+        (1000, 1000),
+    ]
+    assert "no answer in 3 s" in ads["spare"]["UnknownReason"]
+    assert "no answer in 3 s" in ads["arcinfo"]["UnknownReason"]
+    assert not pool.cm.succeeds("pgrep -u poolwatch")
+    assert [in_force(pool, name) for name in ("spare", "arcinfo")] == [8192, 9]
+    assert "limit arcinfo" in pool.cm.attempt("poolwatch health --pool cm").stdout
+
+
+def test_a_limit_falls_to_its_floor_by_itself(pool, tidy):
+    licences(pool, 10)
+    cycle(pool, lifetime=7)
+    becomes(pool, "arcinfo", 9)
+    with file_replaced(pool.cm, "/var/log/condor/.collector_address", None):  # as when the collector is down
+        assert "collector is not running" in pool.cm.attempt("poolwatch limits apply --config /tmp/limits.json").stderr
+    becomes(pool, "arcinfo", 1)
+    alice = pool.ap1.as_user("alice")
+    cluster = jobs.submit(alice, 3, concurrency_limits="arcinfo")
+    wait_for(lambda: RUNNING in jobs.statuses(alice, cluster), "one job")
+    cycles_pass(pool)
+    assert sorted(jobs.statuses(alice, cluster)) == [IDLE, IDLE, RUNNING]
+
+
+def test_a_forged_ad_can_put_only_a_clamped_number_in_the_configuration(pool):
+    licences(pool, 10)
+    cycle(pool)
+    forged = {"arcinfo": "999", "careful": '"1\\nDAEMON_LIST = MASTER"', "hopeful": "1.5", "START": "5"}
+    for name, limit in forged.items():
+        pool.ep1.run(
+            "condor_advertise -pool cm UPDATE_AD_GENERIC -",
+            f'MyType = "PoolwatchLimit"\nName = "{name}"\nLimit = {limit}\n',
+        )
+    wait_for(lambda: "START" in custom_ads(pool.cm, "PoolwatchLimit"), "the forged ads")
+    applied = pool.cm.json("poolwatch limits apply --json")["limits"]
+    becomes(pool, "arcinfo", 50)
+    assert (applied["careful"], applied["hopeful"], "START" in applied) == (1000, 1000, False)
+    assert "DAEMON" not in pool.cm.run("cat /var/lib/poolwatch-admin/limits.conf")
+    notice = 'MyType = "Query"\nTargetType = "PoolwatchLimit"\nName = "START"\n'
+    pool.cm.run("condor_advertise -pool cm INVALIDATE_ADS_GENERIC -", notice)
+
+
+def test_cron_alone_probes_and_applies_on_the_other_central_manager(pool):
+    status = wait_for(
+        lambda: pool.cm2.attempt("cat /var/lib/poolwatch-admin/limits-apply-status.json").stdout, "cron", 70
+    )
+    assert json.loads(status)["by_cron"] is True
+    wait_for(lambda: "ifThenElse" in pool.cm2.run("condor_config_val careful_LIMIT"), "the limit")
+
+
+def test_shadow_mode_publishes_and_applies_nothing(pool):
+    ansible.deploy("--tags=limits", **LIMITS, poolwatch_limits_shadow=True).checked()
+    assert cycle(pool)["careful"]["Limit"] == 1000
+    assert in_force(pool, "careful") is None
+    assert "shadow mode" in pool.cm.run("poolwatch limits explain careful")
+    assert pool.ep1.run("condor_config_val -startd CLAIM_WORKLIFE") == "900"
+
+
+def test_limits_that_leave_the_inventory_leave_the_hosts(pool):
+    ansible.deploy("--tags=limits").checked()
+    for host in (pool.cm, pool.cm2, pool.ep1, pool.ep2):
+        assert not host.attempt(
+            f"ls /etc/cron.d/*limits* /etc/poolwatch/limits* {CONFIG_D}/*-limits* {CONFIG_D}/*-claims*"
+        ).stdout
+    assert custom_ads(pool.cm, "PoolwatchLimit") == custom_ads(pool.cm2, "PoolwatchLimit") == {}
+    assert not pool.ep2.succeeds("ls /etc/poolwatch/tokens.d/*")

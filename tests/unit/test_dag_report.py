@@ -1,0 +1,121 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from poolwatch.cli import dag_text, main
+from poolwatch.dag import advice, following, formats, record, report
+from poolwatch.dag.record import Run
+from poolwatch.errors import PoolwatchError
+
+# Files as the first release wrote them. Every later release must open them whole, so they are never edited.
+FORMAT_1 = Path(__file__).parent / "format1"
+RECORD = (FORMAT_1 / "work.dag.poolwatch.jsonl").read_bytes()
+SAMPLES = "work.dag.poolwatch/run/samples/big.11.0.1010-77.jsonl"
+
+
+@pytest.fixture
+def dag(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "copy") / "work.dag"
+
+
+def in_every_form(dag):
+    built = report.build(dag)
+    return (
+        dag_text.summary(built),
+        formats.as_csv(built),
+        formats.as_html(built),
+        json.dumps(formats.as_data(built), allow_nan=False),
+    )
+
+
+def test_format_1_opens_whole(dag):
+    built = report.build(dag)
+    big, boxed = built.nodes
+    assert (built.status, big.sampled, big.cpu_seconds, big.peak_rss_bytes, big.wait_seconds) == (
+        "failed",
+        True,
+        98.5,
+        2**30,
+        5,
+    )
+    assert (boxed.sampled, boxed.reason, boxed.cpus_used, boxed.peak_rss_bytes) == (
+        False,
+        "it runs in a container",
+        0.5,
+        2**21,
+    )
+    assert [each.line for each in built.advice] == ["request_memory = 1200M", "request_cpus = 1"]
+
+
+def test_a_name_stays_text_in_csv_and_html(dag):
+    _, table, page, _ = in_every_form(dag)
+    assert next(csv.DictReader(table.splitlines()))["name"] == "'=big<script>"
+    assert "big<script>" not in page
+    assert "://" not in page.replace("http://www.w3.org/2000/svg", "")
+
+
+def test_a_record_cut_off_anywhere_opens_and_can_be_added_to(dag):
+    first_run = RECORD.index(b"\n", 20) + 1
+    for length in range(first_run, len(RECORD), 7):
+        record.path_for(dag).write_bytes(RECORD[:length])
+        assert all(in_every_form(dag))
+        record.append(record.path_for(dag), [{"run": 10, "job": "13.0", "node": "added"}])
+        assert report.build(dag).nodes[-1].name == "added"
+
+
+ODD = st.sampled_from(
+    [None, True, -1, 0, 1e308, float("nan"), 10**30, "", "x", "1.", "²", "\ud800", "a\0b", [], {}, [1] * 7]
+)
+KEYS = st.sampled_from([*record._TYPES, "job", "history_read_to", "ended"])
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
+@given(
+    st.sampled_from(["10.0", "11.0", "12.0", "14.0"]),
+    st.dictionaries(KEYS, ODD, max_size=4),
+    st.lists(ODD, min_size=7, max_size=7) | ODD,
+)
+def test_odd_lines_cost_no_other_node(dag, job, odd, sample):
+    record.path_for(dag).write_bytes(RECORD + json.dumps({"run": 10, "job": job, **odd}).encode())
+    (dag.parent / SAMPLES).write_bytes((FORMAT_1 / SAMPLES).read_bytes() + json.dumps(sample).encode())
+    assert {"11.0", "12.0"} <= {
+        row["job_id"] for row in csv.DictReader(in_every_form(dag)[1].replace("\0", "").splitlines())
+    }
+
+
+def test_a_later_format_is_refused_and_the_dag_is_never_overwritten(dag, capsys):
+    assert main(["dag", "report", str(dag), "--html", str(dag)]) == 1
+    assert "would overwrite" in capsys.readouterr().err
+    record.path_for(dag).write_text('{"format": 2}\n')
+    with pytest.raises(PoolwatchError, match="upgrade poolwatch"):
+        report.build(dag)
+
+
+def run_of(cluster, **exit_codes):
+    jobs = {
+        f"{cluster + index}.0": {"node": node, "exit_code": code}
+        for index, (node, code) in enumerate(exit_codes.items(), 1)
+    }
+    return Run(cluster, jobs)
+
+
+def test_a_rescue_continues_a_report_and_a_fresh_run_starts_one():
+    first, rescue, fresh = run_of(10, a=0, b=1), run_of(20, b=1), run_of(30, a=0, b=0)
+    assert report.latest_runs([first, rescue]) == [first, rescue]
+    assert report.latest_runs([first, rescue, fresh]) == [fresh]
+
+
+def test_a_poll_adds_only_news_and_the_history_has_the_last_word():
+    run = Run(1, {"2.0": {"status": 1, "host": "a"}, "3.0": {"status": 4, "final": 1}})
+    queued = {"2.0": {"status": 1, "host": "a"}, "3.0": {"status": 2}, "4.0": {"status": 2}}
+    assert following.changes(run, queued, {"4.0": {"status": 4}}) == [{"run": 1, "job": "4.0", "status": 4, "final": 1}]
+
+
+@given(st.integers(1, 2**42))
+def test_advised_memory_has_headroom_and_little_waste(peak):
+    assert 1.15 * peak <= advice.memory_for(peak) * 2**20 <= 1.27 * peak + 100 * 2**20

@@ -1,0 +1,53 @@
+"""The import rules of docs/architecture.md, and one version number."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+import poolwatch
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = ROOT / "src/poolwatch"
+CAPABILITIES = {"ads", "load", "dag", "limits"}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{'.' * node.level}{node.module or ''}.{alias.name}" for alias in node.names)
+
+
+def outside_names(path):
+    return {name.split(".")[0] for name in imports_of(path)} - {""}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 10), reason="it needs the list of the standard library's modules")
+def test_the_program_and_the_modules_need_only_the_standard_library():
+    for path in PROGRAM.rglob("*.py"):
+        allowed = {"htcondor2", "classad2"} if path == PROGRAM / "condor/bindings.py" else set()
+        assert outside_names(path) - sys.stdlib_module_names <= {"poolwatch", *allowed}, path
+    for path in [*ROOT.glob("library/*.py"), *ROOT.glob("module_utils/*.py")]:
+        assert outside_names(path) - sys.stdlib_module_names <= {"ansible"}, path
+
+
+def test_each_part_imports_only_what_it_may():
+    for path in PROGRAM.rglob("*.py"):
+        part = path.relative_to(PROGRAM).parts[0]
+        ours = {name.split(".")[1] for name in imports_of(path) if name.startswith("poolwatch.")}
+        if part not in ("cli", "__main__.py"):
+            assert not ours & ({*CAPABILITIES, "cli", "sampler"} - {part}), path
+        if part != "condor":
+            assert not any(name.startswith("poolwatch.condor.bindings") for name in imports_of(path)), path
+        if part == "sampler":
+            assert outside_names(path) <= {"os", "time", "select", "_socket", "_signal"}, path
+            assert not any(name.startswith("...") for name in imports_of(path)), path
+
+
+def test_there_is_one_version_number():
+    assert yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"] == poolwatch.__version__
+    assert f"\n## {poolwatch.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()

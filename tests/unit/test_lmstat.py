@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab.lmutil import feature, report
+from poolwatch.cli import main
+from poolwatch.errors import PoolwatchError
+from poolwatch.limits import licenses, lmstat
+
+PLAIN = report(feature("ARC/INFO", 10, [("ix10001", 2), ("desk", 1)]), feature("3d", 1))
+
+
+def summary(text):
+    parsed = lmstat.parse(text if isinstance(text, bytes) else text.encode())
+    return {each.name: (each.state, each.issued, each.in_use, dict(each.hosts)) for each in parsed.features}
+
+
+def with_line(line):
+    return lmstat.parse(report(feature("f", 9) + line + "\n").encode()).features[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "hosts"),
+    [
+        ("u h (v1) (s/1 2), start Tue 2/2 2:21, 13 licenses", {"h": 13}),
+        ("u h other (v1) (s/port 2), start Tue 2/2 2:21, PID: 7", {"h": 1}),
+        ("u h d (v1) (s/1 2), start Wed 5/2 5:59, 4 licenses  (linger: 8 / 13)", {"h": 4}),
+        ("u h d feature=big_one (v1) (s/1 2), start Mon 1/1 1:11", {"h": 1}),
+        ("u h d 2020.1 (v2020.1) (s/1 2), start Mon 1/1 1:11", {"h": 1}),
+        ("Ann Lee Jr. Lab_3 ,a (v9) 2 licenses! (v1) (s/1 2), start Mon 1/1 1:11", {"Lab_3": 1}),
+        ("Admin Neptune Neptune (v1) (s/1 2), start Mon 1/1 1:11", {"Neptune": 1}),
+        ("u h d (v1) (s/1 2) queued for 3 licenses", {}),
+        ("\t5 RESERVATIONs for HOST h (s/1)", {}),
+        ("lonely (v1) (s/1 2), start Mon 1/1 1:11", {}),
+    ],
+)
+def test_the_shapes_of_a_checkout(line, hosts):
+    assert with_line(line).hosts == hosts
+
+
+def test_uncounted_error_and_absent_are_three_states_and_none_is_zero():
+    text = report(
+        "Users of free:  (Uncounted, node-locked)\n",
+        "Users of odd:  (Error: 2 licenses, unsupported by licensed server)\n",
+        "Users of down: Cannot get users of down: No such feature exists. (-5,222)\n",
+        "Cannot get users of bare: The desired vendor daemon is down. (-97,121)\n",
+    )
+    parsed = lmstat.parse(text.encode())
+    assert [each.state for each in parsed.features] == ["uncounted", "error", "error", "error"]
+    assert {licenses.without_slots(each, None, 0)["limit"] for each in parsed.features} == {None}
+    assert parsed.find("absent") is None
+
+
+def test_one_servers_repeats_count_once_and_two_servers_add_up():
+    one = feature("f", 5, [("a", 2)])
+    down = "Users of f: Cannot get users of f: (-5,222)\n"
+    assert summary(report(down, one, one)) == {"f": ("counted", 5, 2, {"a": 2})}
+    assert summary(report(one, server="1@x,1@y") + report(one, server="1@Y,1@X")) == summary(report(one))
+    assert summary(report(one) + report(one, server="1@z")) == {"f": ("counted", 10, 4, {"a": 4})}
+
+
+def test_reservations_that_a_header_leaves_out_are_in_use():
+    header = "Users of f:  (Total of 9 licenses issued;  Total of 1 floating non-reserved license in use)\n"
+    assert summary(report(header, "  (Total of 0 users queued;  Total of 3 licenses reserved)\n"))["f"][2] == 4
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        PLAIN.replace("\n", "\r\n").encode(),
+        PLAIN.replace("\n", "\r").encode(),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("someone", "jörg").encode("latin-1"),
+        ("$ lmutil lmstat -a\n" + PLAIN.replace("  ", "\t")).rstrip().encode(),
+    ],
+)
+def test_a_report_as_people_save_it(saved):
+    assert summary(saved) == summary(PLAIN) != {}
+
+
+@given(st.binary(max_size=60).map(lambda junk: junk.replace(b"\n", b"").replace(b"\r", b"")), st.integers(0, 20))
+def test_one_odd_line_never_loses_a_report(junk, position):
+    lines = PLAIN.encode().split(b"\n")
+    assert summary(b"\n".join([*lines[:position], junk, *lines[position:]])) == summary(PLAIN)
+
+
+def test_an_oversized_report_is_refused(monkeypatch):
+    monkeypatch.setattr(lmstat, "LARGEST_REPORT", 10)
+    with pytest.raises(PoolwatchError, match="over the limit"):
+        lmstat.parse(PLAIN.encode())
+
+
+def test_the_command_takes_pool_checkouts_as_claimed(tmp_path, capsys):
+    (tmp_path / "report").write_text(PLAIN.replace("ix10001", "IX10001.example.org"))
+    assert main(["limits", "lmstat", str(tmp_path / "report"), "--pool-hosts", r"ix\d+", "--json"]) == 0
+    first = json.loads(capsys.readouterr().out)["features"][0]
+    assert [first[key] for key in ("name", "issued", "in_use", "in_pool", "limit")] == ["ARC/INFO", 10, 3, 2, 9]
+
+
+def test_no_server_is_a_failure_that_says_so(tmp_path, capsys):
+    (tmp_path / "report").write_text("Error getting status: Cannot connect to license server system. (-15,570:115)\n")
+    assert main(["limits", "lmstat", str(tmp_path / "report")]) == 1
+    assert "Cannot connect to license server" in capsys.readouterr().err

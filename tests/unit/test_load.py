@@ -1,0 +1,125 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from poolwatch.cli import load_table
+from poolwatch.condor import tools
+from poolwatch.load import joining, settings, stalling, starts
+from poolwatch.load.jobs import Job
+from poolwatch.load.slots import Slot
+
+SETTINGS = settings.parse({})
+JOB = Job("ap#9.0#1", "9.0", "al", 2, 5, 2, 1024, 100, "slot1_1@ep")
+SLOT = Slot("ap#9.0#1", "slot1_1@ep", "Busy", 0.0, 50, 0.9, 1000, 100, 1, 2, 1024)
+
+
+def joined(job=JOB, collected=(SLOT,), direct=None):
+    (load,) = joining.join([job], collected, direct, {}, now=1010)
+    return load
+
+
+def test_a_job_gets_its_own_slot_and_not_one_that_it_left_or_a_namesakes():
+    others = [SLOT._replace(name="slot2@old", cpus_used=9), SLOT._replace(global_job_id="other#9.0#1", cpus_used=9)]
+    load = joined(collected=[*others, SLOT])
+    assert (load.cpus_used, load.load_average, load.run_seconds, load.sample_age_seconds) == (0, 0.9, 910, 10)
+    assert joined(collected=others).cpus_used is None
+
+
+def test_a_parallel_jobs_slots_are_summed():
+    load = joined(JOB._replace(universe=11), [SLOT._replace(cpus_used=1.5), SLOT._replace(name="b@ep", cpus_used=2)])
+    assert (load.cpus_used, load.cpus_requested, load.memory_used_mb) == (3.5, 4, 100)
+
+
+@pytest.mark.parametrize(
+    ("job", "slots", "note"),
+    [
+        (JOB._replace(remote_pool="far.org"), [], "in the pool far.org"),
+        (JOB._replace(universe=9), [], "in another batch system"),
+        (JOB, [], "does not show"),
+        (JOB, [SLOT._replace(memory_used=None)], "starting"),
+    ],
+)
+def test_no_figure_is_a_zero_for_want_of_a_sample(job, slots, note):
+    load = joined(job, slots)
+    assert (load.cpus_used, load.memory_used_mb) == (None, None)
+    assert note in load.note
+
+
+@given(st.text(max_size=200), st.integers(0, 10**7), st.sampled_from([1, 2, 5]))
+def test_a_table_fits_80_columns_whatever_the_names(text, number, status):
+    job = JOB._replace(id=f"{number}.{number % 10**4}", slot=text or "x", status=status, hold_reason=text, owner=text)
+    loads = joining.join([job, JOB], [SLOT._replace(name=job.slot, cpus_used=number / 1e5), SLOT], [], {}, 10**7)
+    lines = load_table.render(loads, 10**7, colour=False).split("\n")
+    assert all(len(line) <= 80 and line.isprintable() for line in lines)
+
+
+def verdicts(slots, jobs=None):
+    """Whether the job is stalled after each sample, five minutes apart."""
+    watch, found = None, []
+    for index, change in enumerate(slots):
+        slot = SLOT._replace(sampled=1000 + 300 * index, **change)
+        watch = stalling.after_slot(watch, slot, SETTINGS)
+        watch = watch and stalling.after_job(watch, slot, JOB._replace(**(jobs[index] if jobs else {})), SETTINGS)
+        watch = watch and stalling.judged(watch, SETTINGS, schedd_failed=False)
+        found.append(bool(watch and watch.stalled))
+    return found
+
+
+def test_a_stall_takes_thirty_quiet_minutes_and_ends_with_one_busy_sample():
+    assert verdicts([{}] * 7 + [{"cpus_used": 0.05}, {}]) == [False] * 6 + [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [{"activity": "Suspended"}, {"memory_used": None}, {"processes": 0}, {"gpus": 1}, {"gpus": 1, "gpus_used": 0.5}],
+)
+def test_a_job_with_an_excuse_never_stalls(excuse):
+    assert not any(verdicts([excuse] * 12))
+
+
+def test_a_restart_or_a_transfer_starts_the_clock_again():
+    assert not any(verdicts([{}] * 5 + [{"job_start": 2400}] * 5))
+    assert not any(verdicts([{}] * 10, [{}] * 5 + [{"transferring": "output"}] + [{}] * 4))
+
+
+def test_a_gpu_that_was_busy_and_stopped_is_stalled():
+    falling = [{"gpus": 1, "gpus_used": 800 / (900 + 300 * index)} for index in range(7)]
+    assert verdicts(falling)[-1]
+
+
+def test_brief_children_count_as_work_but_work_from_before_the_quiet_does_not():
+    def counted(cpu_at):
+        lagging = [900 + 900 * (index // 3) for index in range(12)]
+        return [{"cpu_seconds": cpu_at(seconds), "cpu_counted_for": seconds} for seconds in lagging]
+
+    assert not any(verdicts([{}] * 12, counted(lambda seconds: seconds * 0.9)))
+    assert verdicts([{}] * 12, counted(lambda seconds: min(seconds, 850)))[6]
+
+
+def test_a_schedd_that_fails_keeps_old_verdicts_and_makes_no_new_one():
+    quiet = stalling.Watch(100, since=0, sampled=9999)
+    assert not stalling.judged(quiet, SETTINGS, schedd_failed=True).stalled
+    assert stalling.judged(quiet._replace(stalled=True), SETTINGS, schedd_failed=True).stalled
+
+
+@given(st.lists(st.sampled_from("ab"), min_size=1, max_size=14), st.integers(2, 12), st.sampled_from([1, 2, 4, 5]))
+def test_history_undoes_the_schedds_own_rotation(machines, length, status):
+    stored = []
+    for index, machine in enumerate(machines):
+        stored[:1] = [machine]
+        if index < len(machines) - 1 or status in (1, 5):
+            stored = [stored[0], *stored][:length]
+    ad = {"ClusterId": 1, "ProcId": 0, "GlobalJobId": "g", "JobStatus": status, "NumJobMatches": len(machines)}
+    ad.update({f"MachineAttr{name}{index}": each for name in ("Machine", "Rack2") for index, each in enumerate(stored)})
+    found = starts.of_job(ad)
+    kept = machines[-(length - (status in (1, 5))) :]
+    assert [start.attributes for start in found.starts] == [{"Machine": each, "Rack2": each} for each in kept]
+    assert (found.starts[-1].number, found.starts_not_recorded) == (len(machines), len(machines) - len(kept))
+
+
+@pytest.mark.parametrize(
+    ("printed", "value"),
+    [(r'"a\tb \"c\" é\\\001"', 'a\tb "c" é\\\x01'), ("-3", -3), ("1.5E+03", 1500), ("error", None), ("{ 1 }", None)],
+)
+def test_values_as_the_tools_print_them(printed, value):
+    assert tools.value(printed) == value

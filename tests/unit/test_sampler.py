@@ -1,0 +1,108 @@
+"""The sampler, with real processes. SAMPLER_PYTHON names another interpreter for it, such as a 3.6."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab.waiting import wait_for
+from poolwatch import monitors
+from poolwatch.dag import wrapping
+from poolwatch.sampler import watch
+from poolwatch.sampler.procfs import Process
+from poolwatch.sampler.totals import Totals
+
+SOURCE = Path(monitors.__file__).parent
+BURN = "timeout 0.15 sh -c 'while :; do :; done'"
+
+
+def process(parent, own, reaped=0):
+    return Process(b"1 (a) b) S %d 1 1 0 0 0 0 0 0 0 %d 0 %d 0 0 0 1 0 7 0 0 0" % (parent, own, reaped))
+
+
+def totals(*trees):
+    total = Totals()
+    return [total.add({pid: process(*figures) for pid, figures in tree.items()}) or total.ticks for tree in trees]
+
+
+def test_a_child_counts_once_however_its_end_falls_between_samples():
+    running = {1: (0, 1), 2: (1, 50)}
+    assert totals(running, {1: (0, 1, 60)}) == [51, 61]
+    assert totals(running, {1: (0, 1)}, {1: (0, 1, 60)}, {1: (0, 2, 60)}) == [51, 51, 61, 62]
+
+
+def test_a_child_that_nobody_in_the_tree_waits_for_stays_counted():
+    assert totals({1: (0, 1), 2: (99, 50)}, {1: (0, 1, 20)}) == [51, 71]
+    assert totals({1: (0, 1), 2: (1, 50)}, {1: (0, 1)}, {1: (0, 1)}, {1: (0, 1, 20)}) == [51, 51, 51, 71]
+
+
+def test_it_samples_quickly_at_first_and_then_slowly():
+    assert [watch.pause_after(seconds) for seconds in (0, 25, 250, 86400)] == [0.1, 1, 10, 60]
+
+
+def run(directory, *command, **options):
+    arguments = [sys.executable, "-m", "poolwatch", "run", "--output", directory, "--", *command]
+    return subprocess.run(
+        arguments, env={"PYTHONPATH": str(SOURCE.parent), "PATH": os.defpath}, capture_output=True, text=True, **options
+    )
+
+
+def last_sample(directory):
+    def ended():
+        lines = [json.loads(line) for path in directory.glob("*.jsonl") for line in path.read_text().splitlines()]
+        return lines[-1:] == [{"ended": True}] and dict(zip(lines[0]["columns"], lines[-2]))
+
+    return wait_for(ended, "the sampler to end", timeout=10)
+
+
+def test_cpu_includes_children_that_came_and_went(tmp_path):
+    done = run(tmp_path, "bash", "-c", f"for i in 1 2 3 4 5 6; do {BURN}; done; head -c 9M /dev/zero >/dev/null; times")
+    kernel = sum(map(float, re.findall(r"0m([\d.]+)s", done.stdout)))
+    sample = last_sample(tmp_path)
+    assert sample["cpu_seconds"] == pytest.approx(kernel, rel=0.05, abs=0.04)
+
+
+def test_an_orphan_and_its_io_are_counted(tmp_path):
+    run(tmp_path, "sh", "-c", "(sh -c 'head -c 9M /dev/zero >/dev/null; sleep 0.5' &); sleep 0.8")
+    assert last_sample(tmp_path)["written_bytes"] >= 9 * 2**20
+
+
+def test_the_command_keeps_its_input_environment_signals_and_end(tmp_path):
+    done = run(
+        tmp_path,
+        "sh",
+        "-c",
+        'cat; grep SigIgn /proc/$$/status; echo "[$1]${LC_CTYPE-}"; kill -USR1 $$',
+        "sh",
+        "",
+        input="in\n",
+    )
+    assert (done.returncode, done.stderr) == (-signal.SIGUSR1, "")
+    plain = subprocess.check_output(["grep", "SigIgn", "/proc/self/status"], text=True)
+    assert done.stdout == f"in\n{plain}[]\n"
+    assert run(tmp_path, "no-such-program").returncode == 127
+    assert run("/dev/null/x", "sh", "-c", "exit 4").returncode == 4
+
+
+def test_the_wrapper_hands_over_exactly_the_jobs_environment(tmp_path):
+    directory = wrapping.prepare(tmp_path / "it's here", "echo tool")
+    own = {"BASH_FUNC_module%%": "() { echo 'x'\n}", "PWD": "/elsewhere", "A": "$(b) `c`"}
+    env = {**own, "POOLWATCH_COMMAND": "/usr/bin/env", "POOLWATCH_SENT": "no", "POOLWATCH_NAME": "node.1.0"}
+    for shell in ("dash", "bash"):
+        seen = subprocess.check_output([shell, directory / wrapping.WRAPPER, "-0"], env=env, text=True)
+        assert dict(entry.split("=", 1) for entry in seen.split("\0") if entry) == own
+
+
+def test_the_packed_sampler_runs_by_itself(tmp_path):
+    directory = wrapping.prepare(tmp_path / "data", None)
+    python = os.environ.get("SAMPLER_PYTHON", sys.executable)
+    with subprocess.Popen(["sleep", "0.5"]) as job:
+        arguments = [directory / wrapping.WRAPPER, str(job.pid), tmp_path, "job", "0", "echo $JOB_PID"]
+        subprocess.run([python, "-I", "-S", "-c", monitors.START_SAMPLER, *arguments], check=True)
+    assert last_sample(tmp_path)["peak_rss_bytes"] > 0
+    assert [path.read_text() for path in tmp_path.glob("job.*.tool/output")] == [f"{job.pid}\n"]
