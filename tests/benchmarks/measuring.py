@@ -2,10 +2,11 @@
 
 import shlex
 import statistics
+import time
 from pathlib import Path
 
 ON_HOST = Path(__file__).parent / "on_host"
-ROUNDS = 5
+ROUNDS = 7
 
 
 def install_scripts(*shells):
@@ -20,6 +21,12 @@ def daemon_cpu(shell, daemon):
     pid = shell.run(f"pgrep -o -x {f'condor_{daemon}'[:15]}")
     fields = shell.run(f"cat /proc/{pid}/stat").rpartition(")")[2].split()
     return sum(map(int, fields[11:15])) / 100
+
+
+def timed(call):
+    started = time.monotonic()
+    call()
+    return time.monotonic() - started
 
 
 def once(shell, command, daemons=()):
@@ -37,5 +44,5 @@ def compare(shell, commands, daemons=(), rounds=ROUNDS):
     }
     for name, median in medians.items():
         daemon = f", {median['daemon_cpu']:.2f} s CPU in the {daemons[0][1]}" if daemons else ""
-        print(f"  {name:34} {median['seconds']:6.2f} s, {median['peak_mb']:5.0f} MB{daemon}", flush=True)
+        print(f"  {name:34} {median['seconds']:7.3f} s, {median['peak_mb']:5.0f} MB{daemon}", flush=True)
     return medians

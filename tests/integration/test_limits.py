@@ -118,7 +118,7 @@ def test_each_policy_before_and_after_three_jobs_write(pool, tidy):
     alice.run(f"for size in 100 200 300; do fallocate -l ${{size}}M {VOLUME}/$size/out; done")
     assert room() == [-200, 400, 400]
     becomes(pool, "exact", 1000)
-    explained = pool.ap2.as_user("bob").run("poolwatch limits explain exact")
+    explained = pool.ap2.as_user("bob").run("poolwatch limits explain exact --pool cm")
     assert "600 ( 600M)  already written by running jobs" in explained
     assert "in the negotiator now: 1000" in explained
 
@@ -168,9 +168,9 @@ def test_a_seat_is_subtracted_once_and_a_lowered_limit_holds_on_a_reused_claim(p
     wait_for(lambda: len(jobs.statuses(alice, cluster)) < 3, "the first job to end")
     cycles_pass(pool)
     assert jobs.statuses(alice, cluster) == [IDLE, IDLE]
-    other = jobs.start(alice, concurrency_limits="arcinfo2", requirements='Machine == "ep1.pool.test"')
-    slot = f"""condor_status -direct ep1.pool.test -constraint 'JobId == "{other}.0"' -af CLAIM_WORKLIFE"""
-    assert wait_for(lambda: pool.cm.run(slot), "its slot") == "900"
+    formula = pool.ep1.run("condor_config_val -startd CLAIM_WORKLIFE")
+    for claim in ('"arcinfo2:1,other"', "undefined"):
+        assert pool.ep1.run("condor_status -ads:long - -af X", f"X = {formula}\nConcurrencyLimits = {claim}\n") == "900"
 
 
 @contextmanager

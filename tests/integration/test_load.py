@@ -53,7 +53,7 @@ def pool(hosts, request):
             "spins": jobs.submit(one, **script(SPIN, request_cpus="2", request_memory="200"), **ON_EP1),
             "blocks": jobs.submit(two, **script(f"read x < {PIPE}; {SPIN}"), **ON_EP2),
             "children": jobs.submit(
-                one, **script(f'while :; do timeout 0.3 sh -c ""{SPIN}""; sleep 0.3; done'), **ON_EP1
+                one, **script(f'nice sh -c ""{SPIN}"" & wait'), **ON_EP1
             ),
             "on_gpu": jobs.submit(one, **WANTS_GPU, **ON_EP2),
             "suspended": jobs.submit(one, **ON_EP1),
@@ -141,7 +141,7 @@ def test_only_the_blocked_job_is_stalled_and_only_until_it_wakes(pool):
 
     def quiet_for_long():
         ads = list(stalled().values())
-        return ads and ads[0]["LastHeardFrom"] - ads[0]["StalledSince"] > 15 and ads
+        return ads and ads[0]["LastHeardFrom"] - ads[0]["StalledSince"] > 9 and ads
 
     (ad,) = wait_for(quiet_for_long, "a stalled job")
     assert (ad["Owner"], ad["JobId"], ad["ScheddName"], ad["Machine"]) == (

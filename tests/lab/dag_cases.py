@@ -20,6 +20,7 @@ SPINNER = """\
 # Holds some memory while children that come and go do the work, then prints the kernel's total.
 memory=$(head -c 20000000 /dev/zero | tr '\\0' x)
 for _ in $(seq 8); do timeout 0.4 sh -c 'while :; do :; done'; done
+sleep 0.5
 times
 """
 

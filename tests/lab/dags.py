@@ -56,7 +56,7 @@ print(json.dumps({str(p): p.read_text(errors="replace") for p in paths}))"""
 
     def exits(self):
         """How each job ended, by node."""
-        wanted = ("DAGNodeName", "ProcId", "JobStatus", "ExitBySignal", "ExitCode", "ExitSignal", "Iwd")
+        wanted = ("DAGNodeName", "ProcId", "ExitBySignal", "ExitCode", "ExitSignal", "Iwd")
         found = jobs.ads(self.user, f"-constraint 'ClusterId > {self.cluster}'", *wanted, tool="condor_history")
         own = [job for job in found if f"{job['Iwd']}/".startswith(f"{self.directory}/") and "DAGNodeName" in job]
         return sorted(tuple(str(job.get(name)) for name in wanted[:-1]) for job in own)

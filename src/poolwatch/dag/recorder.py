@@ -23,17 +23,20 @@ GRACE, PATIENCE = 120, 6 * 3600
 # Jobs enter the history as they complete, give or take this much.
 _HISTORY_DISORDER = 600
 
+# A DAGMan that fails removes its jobs, also a grid job that has completed and is only being tidied up.
+_STATUS = "((JobStatus == 3 && LastJobStatus =?= 4) ? 4 : JobStatus)"
+
 _FIELDS = {
     "node": text("DAGNodeName"),
     "dagman": number("DAGManJobId"),
-    "status": "JobStatus",
+    "status": _STATUS,
     "universe": "JobUniverse",
     "submitted": number("QDate"),
     "started": number("JobCurrentStartDate"),
     "changed": number("EnteredCurrentStatus"),
     "starts": number("NumJobStarts"),
-    "exit_code": "(JobStatus == 4 && ExitBySignal =!= true) ? int(ExitCode) : undefined",
-    "exit_signal": "(JobStatus == 4 && ExitBySignal =?= true) ? int(ExitSignal) : undefined",
+    "exit_code": f"({_STATUS} == 4 && ExitBySignal =!= true) ? int(ExitCode) : undefined",
+    "exit_signal": f"({_STATUS} == 4 && ExitBySignal =?= true) ? int(ExitSignal) : undefined",
     "request_cpus": number("RequestCpus"),
     "request_memory_mb": number("RequestMemory"),
     # HTCondor puts zeros for what it did not measure.

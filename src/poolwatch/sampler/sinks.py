@@ -11,8 +11,6 @@ _TIMEOUT = 20
 class Directory:
     """Any method may raise OSError."""
 
-    least_pause = 0.0
-
     def __init__(self, stem: str) -> None:
         self.tool_directory = stem + ".tool"
         self._path = stem + ".jsonl"
@@ -30,8 +28,6 @@ class Starter:
 
     Only `putfile` is safe: a starter that gets `open` while its shadow is away dies, and the job with it.
     """
-
-    least_pause = 1.0
 
     def __init__(self, stem: str, chirp_config: str) -> None:
         # HTCondor removes the sandbox, and sends no directory back unless the job lists it.

@@ -48,7 +48,7 @@ def watch(pid: int, sink: "Directory | Starter", interval: float, tool_command: 
         exits = [os.pidfd_open(pid)]
     except (AttributeError, OSError):  # before Python 3.9 or Linux 5.3
         exits = []
-    tree, started, elapsed, saved = Tree(pid), time.monotonic(), 0.0, 0.0
+    tree, started, elapsed = Tree(pid), time.monotonic(), 0.0
     host = "".join(char for char in os.uname().nodename if char.isalnum() or char in ".-_")
     header = f'{{"format": {FORMAT}, "started": {time.time():.2f}, "host": "{host}", "columns": {COLUMNS}}}\n'
     tree.sample(0)
@@ -66,8 +66,8 @@ def watch(pid: int, sink: "Directory | Starter", interval: float, tool_command: 
         failure = tool and tool.failure()
         if failure:
             lines.append(f'{{"note": "{failure}"}}\n')
-        if tree.root_lives and elapsed - saved >= sink.least_pause:
-            lines, saved = _saved(sink, lines), elapsed
+        if tree.root_lives:
+            lines = _saved(sink, lines)
     _saved(sink, [*lines, '{"ended": true}\n'])
     if tool:
         tool.stop()

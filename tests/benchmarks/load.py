@@ -1,0 +1,43 @@
+"""`poolwatch load` against the two commands that its user would run, with 50,000 slots in the collector."""
+
+import time
+
+from lab import ansible, jobs
+from lab.pool import Shell
+
+from .measuring import compare, install_scripts
+from .stage import add_slots, calm, pause_cron
+
+SLOTS, OWN_JOBS = 50_000, 1000
+
+
+def main():
+    cm, ap = Shell("cm"), Shell("ap1")
+    alice = ap.as_user("alice")
+    ansible.deploy(poolwatch_jobs_stalled_minutes=0.01).checked()
+    pause_cron()
+    install_scripts(cm, ap)
+    jobs.start(ap.as_user("bob"))
+    time.sleep(8)  # for its slot's ad, which the others copy, to have its figures
+    calm()
+    # No pool here has 1,000 slots, so the schedd is only told that these jobs run.
+    cluster = jobs.submit(alice, OWN_JOBS, hold="true")
+    slot = 'strcat("slot1_", ProcId % 25, "@node", substr(string(10000 + ProcId / 25), 1), ".pool.test")'
+    ap.run(f"condor_qedit {cluster} RemoteHost '{slot}' JobCurrentStartDate {int(time.time())} JobStatus 2")
+    cm.write("/tmp/ids", ap.run(f"condor_q {cluster} -af GlobalJobId"))
+    add_slots(cm, SLOTS, "/tmp/ids")
+    assert sum(job["cpus_used"] is not None for job in alice.json("poolwatch load --json")["jobs"]) == OWN_JOBS
+
+    commands = {
+        "load, one job": f"poolwatch load {cluster}.7",
+        "load, 1,000 jobs": "poolwatch load",
+        "peer: condor_q, condor_status -run": "condor_q -run; condor_status -run",
+    }
+    one, many, peer = (figures["seconds"] for figures in compare(alice, commands).values())
+    print(f"  One job takes {one / peer:.2f} of the peer's time, and 1,000 take {many / peer:.2f}")
+    print("load publish, with every slot quiet and none stalled yet", flush=True)
+    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=3)
+    print("load publish, with every slot stalled", flush=True)
+    add_slots(cm, SLOTS, "/tmp/ids")
+    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=3)
+    assert len(cm.run("condor_status -pool cm -subsystem StalledJob -af Name").split()) >= SLOTS
