@@ -1,12 +1,14 @@
 PYTHON ?= python3
+OLD_PYTHON ?= python3.9
+SAMPLER_PYTHON ?= python3.6
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/src
 
-LAB_PACKAGES := mmdebstrap systemd-container debian-archive-keyring iproute2 openssh-client
+LAB_PACKAGES := mmdebstrap systemd-container debian-archive-keyring git iproute2 openssh-client
 
-.PHONY: help demo test unit lint molecule integration bench docs down lab-tools images
+.PHONY: help demo test unit lint molecule integration bench versions docs down lab-tools
 .NOTPARALLEL:
 
 help: ## list these targets
@@ -15,7 +17,9 @@ help: ## list these targets
 demo: lab-tools $(BIN)/ready ## boot a real pool, deploy to it and show the ads (root, Debian or Ubuntu)
 	@python -m lab.demo
 
-test: lab-tools lint unit molecule integration ## all of the checks (root, Debian or Ubuntu)
+test: lab-tools ## all of the checks (root, Debian or Ubuntu)
+	@$(PYTHON) -m lab images & $(MAKE) --no-print-directory lint unit; status=$$?; wait $$! && exit $$status
+	@$(MAKE) --no-print-directory molecule integration
 
 unit: $(BIN)/ready ## the quick tests, with no root and no pool
 	pytest -q tests/unit
@@ -35,6 +39,12 @@ integration: lab-tools $(BIN)/ready ## the tests against real daemons (root)
 
 bench: lab-tools $(BIN)/ready ## the benchmarks, or one with ONLY=name (root)
 	python -m benchmarks $(ONLY)
+
+versions: ## the unit tests on OLD_PYTHON, a 3.9, and the sampler's on SAMPLER_PYTHON, a 3.6
+	$(OLD_PYTHON) -m venv --clear build/old-python
+	build/old-python/bin/pip install -q pytest hypothesis htcondor
+	SAMPLER_PYTHON=$(SAMPLER_PYTHON) build/old-python/bin/pytest -q \
+		$(addprefix tests/unit/test_,ads*.py dag*.py health.py l[im]*.py load.py sampler.py workers.py)
 
 docs: $(BIN)/ready ## write docs/variables.md from the roles' argument specs
 	python -m variables_page > docs/variables.md

@@ -13,6 +13,9 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - build
+  - poolwatch-audit.*
+  - poolwatch-from-puppet.yml
   - inventory/lab
   - tests
+  - extensions
   - Makefile

@@ -10,6 +10,14 @@ INTRODUCTION = """\
 # Variables
 
 Every variable is optional. `make docs` writes this page from each role's `meta/argument_specs.yml`.
+A misspelt `poolwatch_` variable stops the run, and the message names the nearest real one.
+
+## Playbooks
+
+| Variable | Default | Meaning |
+|---|---|---|
+| `poolwatch_rollout_batches` | `[1, "10%", "100%"]` | The batches in which `site.yml` takes access points, then execute points. |
+| `poolwatch_audit_report` | `"poolwatch-audit"` | Where `audit.yml` writes its report, with `.txt` and `.json` added. |
 """
 
 

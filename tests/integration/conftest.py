@@ -10,9 +10,8 @@ from lab.pool import Shell
 
 HOSTS = SimpleNamespace(**{host.name: Shell(host.name) for host in topology.FULL})
 REUSE = bool(os.environ.get("LAB_REUSE"))
-
-# How many times Ansible had run when the pool was last as the inventory says.
-deployed_after = []
+MANAGED = set(vars(HOSTS)) - {"ce1"}
+ansible.changed.update(MANAGED)
 
 
 @pytest.fixture(scope="session")
@@ -26,7 +25,7 @@ def lab():
 
 def boot():
     pool.down()
-    deployed_after.clear()
+    ansible.changed.update(MANAGED)
     pool.up(full=True, owner=None if REUSE else os.getpid())
 
 
@@ -42,9 +41,9 @@ def hosts(lab):
     """A pool with empty queues, on which site.yml has run with the lab's inventory."""
     if not pool.keeper_pid():
         boot()
-    if deployed_after != [len(ansible.history)]:
-        ansible.deploy().checked()
-        deployed_after[:] = [len(ansible.history)]
+    if ansible.changed:
+        ansible.deploy(f"--limit={','.join(ansible.changed & MANAGED)}").checked()
+        ansible.changed.clear()
     jobs.clear(HOSTS.ap1, HOSTS.ap2, HOSTS.ce1)
     return HOSTS
 

@@ -95,6 +95,7 @@ def test_a_second_run_changes_nothing(fresh, deployed):
 
     before = each(fresh, look)
     assert ansible.deploy().checked().hosts_with("changed") == set()
+    ansible.changed.clear()
     assert each(fresh, look) == before
 
 

@@ -5,8 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
 from lab import ansible, jobs
 from lab.meddling import CONFIG_D, file_replaced
@@ -19,7 +17,7 @@ def rack(host):
 
 def test_a_canary_that_fails_stops_the_rollout(hosts):
     with file_replaced(hosts.ep1, f"{CONFIG_D}/zz-late", "STARTD_ATTRS = Other\n"):
-        run = ansible.deploy("--limit=ep1,ep2", poolwatch_attrs_slot={"Rack": 1})
+        run = ansible.deploy("--limit=ep1,ep2", poolwatch_attrs_slot={"Rack": 1}, poolwatch_rollout_batches=[1, "100%"])
     assert (run.status != 0, run.hosts_with("failed"), rack(hosts.ep2) == "1") == (True, {"ep1"}, False)
 
 
@@ -54,7 +52,7 @@ def test_a_killed_upgrade_is_finished_by_the_next_run_and_rolled_back_whole(host
     }
     arguments = [*ansible.INVENTORY, "site.yml", limit, "--skip-tags=verify", "-e", json.dumps(variables)]
     hosts.cm.run("poolwatch load publish")
-    program = Path(sys.executable).with_name("ansible-playbook")
+    program = ansible.TOOLS / "ansible-playbook"
     with subprocess.Popen(
         [program, *arguments], cwd=newer, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True
     ) as first:

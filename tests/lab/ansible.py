@@ -11,6 +11,7 @@ from pathlib import Path
 from .topology import STATE
 
 ROOT = Path(__file__).resolve().parents[2]
+TOOLS = Path(os.environ.get("LAB_ANSIBLE") or Path(sys.executable).parent)
 INVENTORY = ["-i", ROOT / "inventory/lab", "-i", STATE / "hosts.json"]
 
 
@@ -35,13 +36,12 @@ class Run:
         return self
 
 
-history = []  # the arguments of each run so far
+changed = set()  # the hosts that Ansible has changed, until someone clears it
 
 
 def command(tool, *arguments, env=None, cwd=ROOT):
-    history.append(arguments)
     done = subprocess.run(
-        [Path(sys.executable).with_name(tool), *arguments],
+        [TOOLS / tool, *arguments],
         cwd=cwd,
         env={**os.environ, "ANSIBLE_NOCOLOR": "1", "PYTHONWARNINGS": "ignore", **(env or {})},
         stdin=subprocess.DEVNULL,
@@ -49,7 +49,9 @@ def command(tool, *arguments, env=None, cwd=ROOT):
         stderr=subprocess.STDOUT,
         text=True,
     )
-    return Run(done.returncode, done.stdout)
+    run = Run(done.returncode, done.stdout)
+    changed.update(run.hosts_with("changed"))
+    return run
 
 
 def playbook(name, *options, **variables):
@@ -57,8 +59,8 @@ def playbook(name, *options, **variables):
 
 
 def deploy(*options, **variables):
-    """site.yml without its wait for cron."""
-    return playbook("site.yml", "--skip-tags=verify", *options, **variables)
+    """site.yml without its wait for cron, and in one batch unless told otherwise."""
+    return playbook("site.yml", "--skip-tags=verify", *options, **{"poolwatch_rollout_batches": "100%", **variables})
 
 
 def module(host, module_name, *options, **arguments):

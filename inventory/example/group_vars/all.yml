@@ -18,5 +18,11 @@ poolwatch_ads_submitter_types:
 # poolwatch_ads_ces:
 #   - {host: ce.example.org, site: Example State University, cc_star: true}
 
+# Concurrency limits. Start with poolwatch_limits_shadow: true, and watch `poolwatch limits explain`.
+# poolwatch_limits_volumes:
+#   - {name: scratch, path: /scratch, reserve: 50G}
+# poolwatch_limits_licenses:
+#   - {name: matlab, feature: MATLAB, command: [/opt/flexlm/lmutil, lmstat, -a, -c, 27000@licences.example.org]}
+
 # Definitions for HTCondor's Prometheus exporter, on central managers that have it.
 # poolwatch_ads_metrics: [metricd]

@@ -1,0 +1,26 @@
+---
+- name: Verify the search for stalled jobs
+  hosts: cm
+  gather_facts: false
+  tasks:
+    - name: A cycle reaches the collector
+      ansible.builtin.command: poolwatch load publish --json
+      register: cycle
+      changed_when: false
+      failed_when: "'0 of 0 running jobs stalled' not in cycle.stdout"
+
+- name: Verify the transform
+  hosts: ap1
+  gather_facts: false
+  tasks:
+    - name: The schedd wraps a tagged job
+      ansible.builtin.shell: |
+        job=$(condor_submit -terse executable=/bin/true hold=true should_transfer_files=yes 'MY.PoolwatchDag="/d"' -queue 1)
+        condor_q "${job%% *}" -af Cmd && condor_rm "${job%% *}"
+      args:
+        chdir: /tmp
+      become: true
+      become_user: alice
+      register: job
+      changed_when: false
+      failed_when: job.stdout_lines[:1] != ['/d/.poolwatch-wrap']

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: poolwatch_puppet
+  test_sequence: [prepare, converge, idempotence, verify]
