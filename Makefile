@@ -4,6 +4,7 @@ SAMPLER_PYTHON ?= python3.6
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+export PYTHONWARNINGS := ignore:DSA is deprecated
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/src
 
 LAB_PACKAGES := mmdebstrap systemd-container debian-archive-keyring git iproute2 openssh-client

@@ -1,6 +1,6 @@
 ---
 - name: Check every host's variables before any host changes
-  hosts: all
+  hosts: all:localhost  # so that an empty inventory gets a word too
   gather_facts: false
   any_errors_fatal: true
   run_once: true  # noqa: run-once[play]

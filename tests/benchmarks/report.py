@@ -44,14 +44,24 @@ def main():
         samples = write_dag(dag, NODES)
         command = [sys.executable, "-m", "poolwatch", "dag", "report", dag, "--html", page]
         ours = timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
-        peer = timed(lambda: [len([json.loads(line) for line in path.read_text().splitlines()]) for path in samples.iterdir()])
+        peer = timed(
+            lambda: [len([json.loads(line) for line in path.read_text().splitlines()]) for path in samples.iterdir()]
+        )
         print(f"  {NODES:,} nodes: {ours:.1f} s, {ours / peer:.2f} of the {peer:.1f} s that parsing each line takes")
         print(f"  The page has {page.stat().st_size / 1e6:.0f} MB")
         if browser := shutil.which("chromium"):
             flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom"
-            opened = timed(lambda: subprocess.run([browser, *flags.split(), f"--user-data-dir={scratch}", page], capture_output=True, check=True))
+            opened = timed(
+                lambda: subprocess.run(
+                    [browser, *flags.split(), f"--user-data-dir={scratch}", page], capture_output=True, check=True
+                )
+            )
             print(f"  Chromium starts, builds it and exits in {opened:.1f} s")
-    text = lmutil.report(*(lmutil.feature(f"f{n}", 999, [(f"ix{h}", 2) for h in range(494)]) for n in range(100))).encode()
+    text = lmutil.report(
+        *(lmutil.feature(f"f{n}", 999, [(f"ix{h}", 2) for h in range(494)]) for n in range(100))
+    ).encode()
     ours = min(timed(lambda: lmstat.parse(text)) for _ in range(5))
     peer = min(timed(lambda: [line.split() for line in text.decode().splitlines()]) for _ in range(5))
-    print(f"  lmstat, {len(text.splitlines()):,} lines: {ours:.2f} s, {ours / peer:.1f} times as long as splitting them into words")
+    print(
+        f"  lmstat, {len(text.splitlines()):,} lines: {ours:.2f} s, {ours / peer:.1f} times as long as splitting them into words"
+    )

@@ -17,7 +17,10 @@ ROUNDS = 5
 
 def converge(count, scratch):
     """The hosts share two containers, each over a connection of its own."""
-    hosts = {f"node{n}": {"ansible_host": f"ep{n % 2 + 1}", "ansible_ssh_extra_args": f"-o ControlPath={scratch}/{n}"} for n in range(count)}
+    hosts = {
+        f"node{n}": {"ansible_host": f"ep{n % 2 + 1}", "ansible_ssh_extra_args": f"-o ControlPath={scratch}/{n}"}
+        for n in range(count)
+    }
     inventory = Path(scratch, "hosts.json")
     inventory.write_text(json.dumps({"condor_execute_points": {"hosts": hosts}}))
     run = ansible.playbook("site.yml", "-i", inventory, "--limit=node*", **VARIABLES).checked()
@@ -36,8 +39,12 @@ def main():
             for _ in range(ROUNDS)
         ]
         peer, one = map(statistics.median, zip(*runs))
-        print(f"  One host, the whole playbook: {one:.1f} s, {one / peer:.2f} of puppet apply's {peer:.1f} s", flush=True)
+        print(
+            f"  One host, the whole playbook: {one:.1f} s, {one / peer:.2f} of puppet apply's {peer:.1f} s", flush=True
+        )
         few, many = (min(timed(lambda count=count: converge(count, scratch)) for _ in range(2)) for count in (5, 50))
     each = (many - few) / 45
-    print(f"  5 hosts: {few:.1f} s. 50 hosts: {many:.1f} s. Each further host: {each:.2f} s, {each / peer:.2f} of puppet apply's")
+    print(
+        f"  5 hosts: {few:.1f} s. 50 hosts: {many:.1f} s. Each further host: {each:.2f} s, {each / peer:.2f} of puppet apply's"
+    )
     print(f"  2,000 hosts at that rate: {(many + 1950 * each) / 60:.0f} minutes")

@@ -35,13 +35,17 @@ def compare_watchers(scratch):
     runs = []
     for _ in range(ROUNDS):
         started = {
-            name: subprocess.Popen([sys.executable, ON_HOST / "watch_cost.py", str(SECONDS), command], cwd=scratch, stdout=subprocess.PIPE)
+            name: subprocess.Popen(
+                [sys.executable, ON_HOST / "watch_cost.py", str(SECONDS), command], cwd=scratch, stdout=subprocess.PIPE
+            )
             for name, command in watchers(scratch).items()
         }
         runs.append({name: json.loads(process.communicate()[0]) for name, process in started.items()})
     cpu = {name: statistics.median(run[name]["cpu"] for run in runs) for name in runs[0]}
     for name, seconds in cpu.items():
-        print(f"  {name:10} {seconds:5.2f} s CPU, {seconds / cpu['poolwatch']:4.1f} times ours, {runs[0][name]['peak_mb']:4.1f} MB")
+        print(
+            f"  {name:10} {seconds:5.2f} s CPU, {seconds / cpu['poolwatch']:4.1f} times ours, {runs[0][name]['peak_mb']:4.1f} MB"
+        )
 
 
 def main():

@@ -28,7 +28,11 @@ def repository(tmp_path_factory):
 
 
 def install_collection(source, directory):
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"), "ANSIBLE_HOME": str(directory), "ANSIBLE_PIPELINING": "1"}
+    env = {
+        "ANSIBLE_COLLECTIONS_PATH": str(directory / "collections"),
+        "ANSIBLE_HOME": str(directory),
+        "ANSIBLE_PIPELINING": "1",
+    }
     ansible.command("ansible-galaxy", "collection", "install", source, "--offline", env=env, cwd=directory).checked()
     return lambda *arguments: ansible.command("ansible-playbook", *arguments, env=env, cwd=directory).checked()
 
@@ -36,13 +40,19 @@ def install_collection(source, directory):
 def test_a_tarball_deploys_to_a_host_that_is_in_all_three_groups(hosts, repository, tmp_path):
     ansible.command("ansible-galaxy", "collection", "build", repository, cwd=tmp_path).checked()
     playbook = install_collection(next(tmp_path.glob("*.tar.gz")), tmp_path)
-    groups = "".join(f"[condor_{group}]\r\ncm2\r\n" for group in ("central_managers", "access_points", "execute_points"))
-    (tmp_path / "hosts.ini").write_text(groups + '[all:vars]\npoolwatch_attrs_record="Arch, arch OpSys"\npoolwatch_attrs_enforce=yes\n')
+    groups = "".join(
+        f"[condor_{group}]\r\ncm2\r\n" for group in ("central_managers", "access_points", "execute_points")
+    )
+    (tmp_path / "hosts.ini").write_text(
+        groups + '[all:vars]\npoolwatch_attrs_record="Arch, arch OpSys"\npoolwatch_attrs_enforce=yes\n'
+    )
     shutil.copytree(ansible.ROOT / "inventory/lab/group_vars", tmp_path / "group_vars")
     access = tmp_path / "group_vars/all.yml"
     access.write_text(access.read_text().partition("\npoolwatch_")[0])
     assert playbook("-i", "hosts.ini", "poolwatch.htcondor.site", "--skip-tags=verify").hosts_with("changed") == {"cm2"}
-    assert hosts.cm2.run("condor_config_val SYSTEM_JOB_MACHINE_ATTRS") == "Cpus,SlotWeight Arch OpSys GLIDEIN_ResourceName"
+    assert (
+        hosts.cm2.run("condor_config_val SYSTEM_JOB_MACHINE_ATTRS") == "Cpus,SlotWeight Arch OpSys GLIDEIN_ResourceName"
+    )
     assert hosts.cm2.run("poolwatch ads publish 2>&1") == ""
     assert playbook("-i", "hosts.ini", "poolwatch.htcondor.remove").hosts_with("changed") == {"cm2"}
 
@@ -51,7 +61,11 @@ def test_a_git_url_deploys_and_a_role_works_in_anothers_playbook(hosts, reposito
     playbook = install_collection(f"git+file://{repository}", tmp_path)
     site = playbook(*ansible.INVENTORY, "poolwatch.htcondor.site", "--limit=cm2", "--skip-tags=verify")
     assert site.hosts_with("changed") == {"cm2"}
-    play = {"hosts": "ep2", "gather_facts": False, "roles": [{"role": "poolwatch.htcondor.poolwatch_attrs", "poolwatch_attrs_slot": {"Mine": 1}}]}
+    play = {
+        "hosts": "ep2",
+        "gather_facts": False,
+        "roles": [{"role": "poolwatch.htcondor.poolwatch_attrs", "poolwatch_attrs_slot": {"Mine": 1}}],
+    }
     (tmp_path / "own.yml").write_text(json.dumps([play]))
     playbook(*ansible.INVENTORY, "own.yml")
     assert hosts.cm.run("condor_status -pool cm ep2.pool.test -af Mine") == "1"
@@ -64,13 +78,20 @@ def test_a_researcher_installs_with_pip_and_needs_no_admin(queues, repository, t
     if source == "wheel":
         run(*pip, "wheel", repository, "-w", tmp_path)
     run(*pip, "install", "--target", tmp_path / "own", next(tmp_path.glob("*.whl"), f"git+file://{repository}"))
-    assert run(sys.executable, "-c", "import runpy, sys; sys.path[0] = 'own'; sys.argv[1:] = ['--version']; runpy.run_path('own/bin/poolwatch', run_name='__main__')", cwd=tmp_path).startswith("poolwatch 0.")
+    assert run(
+        sys.executable,
+        "-c",
+        "import runpy, sys; sys.path[0] = 'own'; sys.argv[1:] = ['--version']; runpy.run_path('own/bin/poolwatch', run_name='__main__')",
+        cwd=tmp_path,
+    ).startswith("poolwatch 0.")
     bob = queues.ap1.as_user("bob")
     bob.run("rm -rf own; base64 -d | tar xz", run("sh", "-c", "tar cz own | base64", cwd=tmp_path))
     own = "PYTHONPATH=/home/bob/own python3 -m poolwatch"
     job = jobs.submit(bob, hold="true")
     assert bob.json(f"{own} load {job} --json")["jobs"][0]["status"] == "held"
-    assert bob.run(f"{own} run --output /tmp/bob-{source} -- echo hello; ls /tmp/bob-{source}").startswith("hello\necho.")
+    assert bob.run(f"{own} run --output /tmp/bob-{source} -- echo hello; ls /tmp/bob-{source}").startswith(
+        "hello\necho."
+    )
     if source == "wheel":
         dag = Dag(bob, "/home/bob/pip", dag_of({"only": described()})).submit(f"{own} dag submit --interval 1")
         assert dag.verdict() == 0

@@ -37,11 +37,16 @@ def next_cluster_on_both(hosts):
 
 
 @pytest.fixture(scope="module")
-def pool(hosts, request):
+def slots_restored(hosts):
+    yield
+    hosts.ep2.run("systemctl restart condor")
+
+
+@pytest.fixture(scope="module")
+def pool(hosts, slots_restored):
     """ep2 has static slots, and its GPU is busy. A job is stalled after six seconds."""
     ansible.deploy("--limit=cm", "--tags=jobs", poolwatch_jobs_stalled_minutes=0.1).checked()
     next_cluster_on_both(hosts)
-    request.addfinalizer(lambda: hosts.ep2.run("systemctl restart condor"))
     static = "NUM_SLOTS = 2\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = 1/2\nSLOT_TYPE_1_PARTITIONABLE = false\n"
     with site_config(
         hosts.ep2, static + "GPUsAverageUsage = 0.9\nSTARTD_ATTRS = $(STARTD_ATTRS) GPUsAverageUsage", reconfig=False
@@ -52,9 +57,7 @@ def pool(hosts, request):
         ids = {
             "spins": jobs.submit(one, **script(SPIN, request_cpus="2", request_memory="200"), **ON_EP1),
             "blocks": jobs.submit(two, **script(f"read x < {PIPE}; {SPIN}"), **ON_EP2),
-            "children": jobs.submit(
-                one, **script(f'nice sh -c ""{SPIN}"" & wait'), **ON_EP1
-            ),
+            "children": jobs.submit(one, **script(f'nice sh -c ""{SPIN}"" & wait'), **ON_EP1),
             "on_gpu": jobs.submit(one, **WANTS_GPU, **ON_EP2),
             "suspended": jobs.submit(one, **ON_EP1),
             "receiving": jobs.submit(

@@ -7,8 +7,8 @@ __poolwatch_limits_own:
   probe_timeout: "{{ poolwatch_limits_probe_timeout }}"
 
 # On other hosts, site.yml passes what the central managers have.
-__poolwatch_limits: "{{ __poolwatch_limits_of_pool | default(__poolwatch_limits_own) }}"
-__poolwatch_limits_all: "{{ __poolwatch_limits.volumes + __poolwatch_limits.licenses }}"
-__poolwatch_limits_settings: "{{ __poolwatch_limits | combine({'inventory_name': inventory_hostname}) }}"
+__poolwatch_limits_used: "{{ __poolwatch_limits_of_pool | default(__poolwatch_limits_own) }}"
+__poolwatch_limits_all: "{{ __poolwatch_limits_used.volumes + __poolwatch_limits_used.licenses }}"
+__poolwatch_limits_settings: "{{ __poolwatch_limits_used | combine({'inventory_name': inventory_hostname}) }}"
 __poolwatch_limits_probes_here: "{{ __poolwatch_limits_all | length > 0 and __poolwatch_limits_wanted | default(poolwatch_limits_probe) | bool }}"
 __poolwatch_limits_checked: "{{ __poolwatch_agent_check.settings.limits | default({}) }}"

@@ -18,7 +18,9 @@ SET_CHILD_SUBREAPER = 36
 ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1)
 seconds, command = int(sys.argv[1]), sys.argv[2]
 tree = subprocess.Popen(["sh", "-c", f"for i in $(seq 19); do sleep {seconds} & done; wait"])
-subprocess.Popen(["sh", "-c", "exec " + command.format(pid=tree.pid)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+subprocess.Popen(
+    ["sh", "-c", "exec " + command.format(pid=tree.pid)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+)
 time.sleep(seconds - 1)
 watchers = {}
 for status in Path("/proc").glob("[0-9]*/status"):
