@@ -23,7 +23,7 @@ TEXT = runpy.run_path(str(ROOT / "module_utils/condor_text.py"))
 TOKENS = runpy.run_path(str(ROOT / "module_utils/tokens.py"))
 
 OF_PLAYBOOKS = {
-    "poolwatch_rollout_batches": {"type": "raw", "default": ["1", "10%", "100%"]},
+    "poolwatch_rollout_batches": {"type": "raw", "default": ["1", "5", "10%", "100%"]},
     "poolwatch_audit_report": {"type": "str"},
 }
 LIMIT_OPTIONS = ("volumes", "licenses", "shadow", "lifetime", "probe_timeout")

@@ -7,8 +7,8 @@ DOCUMENTATION = r"""
 module: poolwatch_undo
 short_description: Roll back poolwatch's last deploy, or remove poolwatch
 description:
-  - V(report) changes nothing, and returns this host's last deploy.
-  - V(roll_back) restores the program, configuration, cron jobs and Puppet state as that deploy found them.
+  - V(report) changes nothing, and returns this host's deploys.
+  - V(roll_back) restores the program, configuration, cron jobs and Puppet state as the pool's newest deploy found them.
   - V(remove) withdraws the ads, takes every file of poolwatch's off the host, and gives back what it took from Puppet.
 author: poolwatch maintainers
 attributes:
@@ -20,9 +20,10 @@ options:
     type: str
     choices: [report, roll_back, remove]
     required: true
-  deploy:
-    description: For V(roll_back), the deploy to undo. A host whose last deploy is another is left alone.
-    type: str
+  deploys:
+    description: For V(roll_back), what V(report) returned on all the hosts. A host that the newest left alone stays so.
+    type: list
+    elements: dict
 """
 
 EXAMPLES = r"""
@@ -32,9 +33,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-last_deploy:
-  description: Its C(name) and C(time). Empty where there is none.
-  type: dict
+deploys:
+  description: The C(name) and C(time) of each, the oldest first.
+  type: list
+  elements: dict
   returned: for V(report)
 paths:
   description: What is restored or removed.
@@ -55,9 +57,12 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     step, noted = module.params["step"], journal.load()
     last = noted["deploys"][-1] if noted["deploys"] else {}
     if step == "report":
-        return {"changed": False, "last_deploy": {key: last[key] for key in ("name", "time") if last}}
+        return {
+            "changed": False,
+            "deploys": [{"name": each["name"], "time": each["time"]} for each in noted["deploys"]],
+        }
     if step == "roll_back":
-        changed = bool(last) and last["name"] == module.params["deploy"]
+        changed = journal.is_of_newest(last, module.params["deploys"])
         paths = list(last["paths"]) if changed else []
     else:
         paths = [str(path) for path in (*undoing.our_drop_ins(), *undoing.our_other_paths())]
@@ -71,9 +76,9 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
 def main() -> None:
     options = {
         "step": {"type": "str", "required": True, "choices": ["report", "roll_back", "remove"]},
-        "deploy": {"type": "str"},
+        "deploys": {"type": "list", "elements": "dict"},
     }
-    needs = [("step", "roll_back", ["deploy"])]
+    needs = [("step", "roll_back", ["deploys"])]
     finish(AnsibleModule(options, required_if=needs, supports_check_mode=True), converge)
 
 

@@ -52,6 +52,7 @@ changed_settings:
 """
 
 import json
+import shutil
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -90,8 +91,9 @@ def coexist(module: AnsibleModule) -> dict[str, Any]:
         files.edit(root, after)
         for path, daemon in undoing.our_drop_ins().items():  # a copy left behind would be read twice
             if path.parent == Path(directories[-1]):
-                journal.note(path, daemon)
-                path.unlink()
+                for place in (path, outside.DIRECTORY / path.name):
+                    journal.note(place, daemon)
+                shutil.move(path, outside.DIRECTORY / path.name)
     return {"changed": needed, "diff": {"before_header": str(root), "before": before, "after": after}}
 
 

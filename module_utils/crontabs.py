@@ -22,6 +22,7 @@ class Entry:
     user: str | None  # whose crontab; None for a file in /etc/cron.d
     text: str
     command: str
+    mode: int = 0o644  # of a file in /etc/cron.d
 
 
 def _commands(lines: list[str]) -> list[str]:
@@ -34,6 +35,8 @@ def in_crontab(user: str, crontab: str) -> list[Entry]:
     for line in crontab.split("\n"):
         if named := _TITLE.fullmatch(line):
             title, lines = named[1], []
+        elif line.lstrip().startswith("#"):  # its command was commented out
+            title = None
         lines.append(line)
         if title and _commands([line]):
             entries.append(Entry(title, user, "\n".join(lines), line.strip()))
@@ -63,8 +66,10 @@ def with_entry(crontab: str, entry: Entry) -> str:
 
 
 def _read(user: str) -> str:
-    listed = run(["crontab", "-u", user, "-l"])
-    return listed.stdout if listed.returncode == 0 else ""
+    listed = run(["crontab", "-u", user, "-l"], env={"LC_ALL": "C"})
+    if listed.returncode and "no crontab" not in listed.stderr:
+        raise HostError(f"cannot read {user}'s crontab: {complaint(listed)}")
+    return listed.stdout
 
 
 def _install(user: str, crontab: str) -> None:
@@ -75,12 +80,14 @@ def _install(user: str, crontab: str) -> None:
 
 def entries() -> list[Entry]:
     spool = next((spool for spool in _SPOOLS if spool.is_dir()), None)
-    users = sorted(path.name for path in spool.iterdir() if path.is_file()) if spool else []
-    found = [entry for user in users for entry in in_crontab(user, _read(user))]
+    tables = sorted(path for path in spool.iterdir() if path.is_file()) if spool else []
+    found = [entry for table in tables for entry in in_crontab(table.name, files.read(table) or "")]
     for path in sorted(CRON_D.glob("[!.]*")):
         if path.is_file() and not path.name.startswith("poolwatch-"):
             text = files.read(path) or ""
-            found.append(Entry(path.name, None, text, "; ".join(_commands(text.split("\n")))))
+            found.append(
+                Entry(path.name, None, text, "; ".join(_commands(text.split("\n"))), path.stat().st_mode & 0o777)
+            )
     return found
 
 
@@ -98,4 +105,4 @@ def restore(entry: Entry) -> None:
         if all(present.name != entry.name for present in in_crontab(entry.user, crontab)):
             _install(entry.user, with_entry(crontab, entry))
     elif not (CRON_D / entry.name).exists():
-        files.write(CRON_D / entry.name, entry.text)
+        files.write(CRON_D / entry.name, entry.text, entry.mode)

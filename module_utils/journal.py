@@ -60,6 +60,13 @@ def entered(journal: dict[str, Any], name: str, now: float) -> dict[str, Any]:
     return deploy
 
 
+def is_of_newest(last: dict[str, Any], of_pool: list[dict[str, Any]]) -> bool:
+    """A deploy that returns to earlier variables has that deploy's name, and must not undo that one as well."""
+    if not last or last["name"] != max([last, *of_pool], key=lambda deploy: deploy["time"])["name"]:
+        return False
+    return all(deploy["time"] < last["time"] for deploy in of_pool if deploy["name"] != last["name"])
+
+
 def note(path: Path, daemon: str | None = None) -> None:
     """Call it before changing the path. `daemon` is the one that reads it."""
     if name := os.environ.get("POOLWATCH_DEPLOY"):

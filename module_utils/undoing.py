@@ -74,6 +74,11 @@ def has_user() -> bool:
     )
 
 
+def _noted_daemons() -> list[str | None]:
+    """For a removal that was cut short after the drop-ins had gone."""
+    return [entry["daemon"] for deploy in journal.load()["deploys"] for entry in deploy["paths"].values()]
+
+
 def remove() -> list[str]:
     """Returns warnings. The ads go first, while the collector still takes the token."""
     warnings = [warning for job in program.JOBS for warning in program.retire(job)]
@@ -81,7 +86,7 @@ def remove() -> list[str]:
     for path in drop_ins:
         path.unlink()
     give_back(journal.load()["from_puppet"])
-    _reconfigure(drop_ins.values())
+    _reconfigure([*drop_ins.values(), *_noted_daemons()])
     for path in our_other_paths():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     if has_user() and (done := run(["userdel", program.USER])).returncode:

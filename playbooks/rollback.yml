@@ -7,20 +7,19 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Read this host's last deploy
+    - name: Read this host's deploys
       poolwatch_undo:
         step: report
       register: __poolwatch_undo
 
-    - name: The pool's last deploy is the newest of them  # noqa: run-once[task]
+    - name: Each deploy's last moment in the pool is known  # noqa: run-once[task]
       ansible.builtin.set_fact:
-        __poolwatch_last: "{{ (deploys | sort(attribute='time') | last).name if deploys else '' }}"
+        __poolwatch_deploys: "{{ by_time | unique(attribute='name') | list }}"
       vars:
-        deploys: "{{ ansible_play_hosts | map('extract', hostvars, ['__poolwatch_undo', 'last_deploy']) | select | list }}"
+        by_time: "{{ ansible_play_hosts | map('extract', hostvars, ['__poolwatch_undo', 'deploys']) | flatten | sort(attribute='time', reverse=true) }}"
       run_once: true
 
-    - name: The host is as that deploy found it
+    - name: The host is as the newest deploy found it
       poolwatch_undo:
         step: roll_back
-        deploy: "{{ __poolwatch_last }}"
-      when: __poolwatch_undo.last_deploy.name | default(none) == __poolwatch_last
+        deploys: "{{ __poolwatch_deploys }}"

@@ -16,7 +16,7 @@ A misspelt `poolwatch_` variable stops the run, and the message names the neares
 
 | Variable | Default | Meaning |
 |---|---|---|
-| `poolwatch_rollout_batches` | `[1, "10%", "100%"]` | The batches in which `site.yml` takes access points, then execute points. |
+| `poolwatch_rollout_batches` | `[1, 5, "10%", "100%"]` | The batches in which `site.yml` takes access points, then execute points. |
 | `poolwatch_audit_report` | `"poolwatch-audit"` | Where `audit.yml` writes its report, with `.txt` and `.json` added. |
 """
 

@@ -89,7 +89,7 @@ def test_odd_lines_cost_no_other_node(dag, job, odd, sample):
 
 
 def test_a_later_format_is_refused_and_the_dag_is_never_overwritten(dag, capsys):
-    assert main(["dag", "report", str(dag), "--html", str(dag)]) == 1
+    assert main(["dag", "report", str(dag), "--html", str(record.path_for(dag))]) == 1
     assert "would overwrite" in capsys.readouterr().err
     record.path_for(dag).write_text('{"format": 2}\n')
     with pytest.raises(PoolwatchError, match="upgrade poolwatch"):

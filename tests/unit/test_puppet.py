@@ -96,3 +96,18 @@ def test_a_journal_of_format_1_puts_files_back(tmp_path, monkeypatch):
     for name, entry in journal.load()["deploys"][0]["paths"].items():
         journal.put_back(tmp_path / name, entry["was"])
         assert journal.state_of(tmp_path / name) == entry["was"]
+
+
+def test_going_back_to_earlier_variables_rolls_back_only_where_that_changed_something():
+    first, second, again = ({"name": name, "time": time} for time, name in enumerate("aba"))
+    assert [journal.is_of_newest(last, [again, second]) for last in (again, second, first, {})] == [
+        True,
+        False,
+        False,
+        False,
+    ]
+    assert journal.is_of_newest(first, [again])
+
+
+def test_a_title_whose_command_is_commented_out_claims_no_other():
+    assert crontabs.in_crontab("root", "# Puppet Name: old\n# * * * * * publish\n0 3 * * * backup\n") == []

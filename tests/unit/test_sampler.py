@@ -91,11 +91,24 @@ def test_the_command_keeps_its_input_environment_signals_and_end(tmp_path):
 
 def test_the_wrapper_hands_over_exactly_the_jobs_environment(tmp_path):
     directory = wrapping.prepare(tmp_path / "it's here", "echo tool")
-    own = {"BASH_FUNC_module%%": "() { echo 'x'\n}", "PWD": "/elsewhere", "A": "$(b) `c`"}
-    env = {**own, "POOLWATCH_COMMAND": "/usr/bin/env", "POOLWATCH_SENT": "no", "POOLWATCH_NAME": "node.1.0"}
+    own = {"BASH_FUNC_module%%": "() { echo 'x'\n}", "PWD": "/elsewhere", "A": "$(b) `c`", "poolwatch_tool": "mine"}
+    (tmp_path / "rate=1").symlink_to("/usr/bin")
+    env = {**own, "POOLWATCH_COMMAND": f"{tmp_path}/rate=1/env", "POOLWATCH_SENT": "no", "POOLWATCH_NAME": "node.1.0"}
     for shell in ("dash", "bash"):
         seen = subprocess.check_output([shell, directory / wrapping.WRAPPER, "-0"], env=env, text=True)
         assert dict(entry.split("=", 1) for entry in seen.split("\0") if entry) == own
+
+
+@pytest.mark.parametrize(("working_in", "stays"), [("user", True), ("other", True), ("home_bl_1", False)])
+def test_a_spare_copy_of_the_executable_goes_only_from_the_batch_systems_scratch(tmp_path, working_in, stays):
+    for directory in {"user", working_in}:
+        (tmp_path / directory).mkdir()
+        (tmp_path / directory / "job").symlink_to("/bin/true")
+    env = {"POOLWATCH_COMMAND": f"{tmp_path}/user/job", "POOLWATCH_SENT": "spare", "POOLWATCH_NAME": "node.1.0"}
+    subprocess.run(
+        [wrapping.prepare(tmp_path / "data", None) / wrapping.WRAPPER], env=env, cwd=tmp_path / working_in, check=True
+    )
+    assert (tmp_path / working_in / "job").exists() is stays
 
 
 def test_the_packed_sampler_runs_by_itself(tmp_path):

@@ -61,11 +61,11 @@ def _record(args: argparse.Namespace) -> int:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from poolwatch.dag import formats, record, report
+    from poolwatch.dag import formats, report
 
     if not args.file.name:
         raise PoolwatchError(f"{args.file} is a directory: give the DAG's file")
-    if args.html and args.html.resolve() in (args.file.resolve(), record.path_for(args.file).resolve()):
+    if args.html and (args.html == args.file or not formats.may_write_page(args.html)):
         raise PoolwatchError(f"the page would overwrite {args.html}: give --html another name, such as report.html")
     built = report.build(args.file)
     if args.html:

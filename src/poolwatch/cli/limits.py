@@ -34,7 +34,7 @@ def register(add_command: AddCommand) -> None:
 def _pattern(word: str) -> str:
     try:
         return re.compile(word).pattern
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise argparse.ArgumentTypeError(f"it is not a regular expression: {error}") from error
 
 

@@ -6,6 +6,7 @@ import argparse
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from poolwatch import monitors
@@ -56,7 +57,8 @@ def _start_sampler(output: Path, name: str, interval: float, tool: str | None) -
         *settings,
     ]
     silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-    os.waitpid(os.posix_spawn(sys.executable, arguments, os.environ, file_actions=silenced), 0)
+    with suppress(ChildProcessError):  # where SIGCHLD is ignored, the wait ends so
+        os.waitpid(os.posix_spawn(sys.executable, arguments, os.environ, file_actions=silenced), 0)
 
 
 def _environment_as_given() -> dict[bytes, bytes]:

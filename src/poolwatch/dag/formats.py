@@ -63,3 +63,11 @@ def as_html(report: Report) -> str:
     }
     parts.update(TITLE=html.escape(report.dag), DATA=data)
     return re.sub(r"@(TITLE|DATA|CSS|JS)@", lambda blank: parts[blank[1]], parts["HTML"])
+
+
+def may_write_page(path: Path) -> bool:
+    """Over nothing but another page: the name may be a slip for one of the DAG's own files."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        return file.read(15).lower() in (b"", b"<!doctype html>")

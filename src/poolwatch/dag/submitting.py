@@ -16,6 +16,9 @@ from poolwatch.errors import PoolwatchError
 
 TRANSFORM = "PoolwatchWrap"
 
+# A schedd runs 200 local jobs at once. Recorders that took them all would wait for ever on their DAGs' local nodes.
+MOST_RECORDERS = 100
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -33,7 +36,7 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
         raise PoolwatchError("the recorder runs beside DAGMan: submit on the access point that is to run the DAG")
     tags, warnings = _tags(dag.absolute(), tool, shared)
     done = subprocess.run(
-        ["condor_submit_dag", *options, str(dag)],
+        ["condor_submit_dag", str(dag), *options],
         env={**os.environ, **tags},
         stdout=subprocess.PIPE,
         encoding="utf-8",
@@ -44,6 +47,7 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
         unsubmitted = [] if done.returncode else ["nothing was submitted, so nothing is monitored"]
         return Submission(done.returncode, done.stdout, warnings=unsubmitted)
     try:
+        _require_room_for_a_recorder()
         recorder = tools.output(["condor_submit", "-terse", "-"], stdin=_recorder(dag, submitted[1], poll)).split()[0]
     except tools.ToolError as error:
         by_hand = f"poolwatch dag record --cluster {submitted[1]}"
@@ -55,6 +59,12 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
             [*warnings, f"the DAG runs, but not its recorder ({error}): run `{by_hand}`"],
         )
     return Submission(0, done.stdout, int(submitted[1]), recorder, warnings)
+
+
+def _require_room_for_a_recorder() -> None:
+    recorders = ["condor_q", "-allusers", "-constraint", 'regexp("^poolwatch-recorder", JobBatchName)']
+    if len(list(tools.rows(recorders, ["ClusterId"]))) >= MOST_RECORDERS:
+        raise tools.ToolError(f"this schedd already has {MOST_RECORDERS}")
 
 
 def _setting(*arguments: str) -> str:

@@ -9,7 +9,8 @@ case $0 in /*) poolwatch_self=$0 ;; *) poolwatch_self=$PWD/${0#./} ;; esac
 if [ "$poolwatch_sent" != no ] && [ "$poolwatch_self" != "${poolwatch_samples%/*}/${0##*/}" ]; then
     poolwatch_command=${poolwatch_self%/*}/${poolwatch_command##*/}
     [ -x "$poolwatch_command" ] || /bin/chmod +x "$poolwatch_command" 2>/dev/null
-elif [ "$poolwatch_sent" = spare ]; then
+elif [ "$poolwatch_sent" = spare ] && [ "${PWD#*/home_bl_}" != "$PWD" ] && [ "${poolwatch_command#"$PWD"/}" = "$poolwatch_command" ]; then
+    # Only in the batch system's own scratch directory: some sites run a job in the user's, and copy nothing there.
     /bin/rm -f "./${poolwatch_command##*/}" 2>/dev/null
 fi
 case $poolwatch_command in /*) ;; *) poolwatch_command=$PWD/$poolwatch_command ;; esac
@@ -29,12 +30,15 @@ poolwatch_sample() {
     poolwatch_restored=$(
         PATH=/usr/bin:/bin LC_ALL=C
         export PATH LC_ALL
-        sed -z -E -e '/^(PWD|OLDPWD|SHLVL|_|IFS|OPTIND|PS[124])=/!{/^[A-Za-z_][A-Za-z0-9_]*=|^-|^[^=]*$/d}' \
+        sed -z -E -e '/^(PWD|OLDPWD|SHLVL|_|IFS|OPTIND|PS[124]|poolwatch_[a-z]+)=/!{/^[A-Za-z_][A-Za-z0-9_]*=|^-|^[^=]*$/d}' \
             -e "s/'/'\\\\''/g; s/.*/'&' /" "/proc/$$/environ" | tr -d '\0'
     )
 } </dev/null >/dev/null 2>&1
 
-if [ -x /usr/bin/env ] && [ "${poolwatch_command#*=}" = "$poolwatch_command" ]; then
-    eval 'exec /usr/bin/env -u PWD -u OLDPWD -u SHLVL -u _' "$poolwatch_restored" '"$poolwatch_command" "$@"'
+set -- "$poolwatch_command" "$@"
+case $1 in *=*) set -- /usr/bin/nice -n 0 "$@" ;; esac # or env would take the path for a variable
+if [ -x /usr/bin/env ] && [ -x "$1" ]; then
+    eval 'exec /usr/bin/env -u PWD -u OLDPWD -u SHLVL -u _' "$poolwatch_restored" '"$@"'
 fi
-exec "$poolwatch_command" "$@"
+[ "$1" = "$poolwatch_command" ] || shift 3
+exec "$@"

@@ -164,7 +164,7 @@ def _license(variable: str, given: object) -> License:
         raise _check.bad(f"{variable}.command", f"{command!r} is not a list such as [/opt/flexlm/lmutil, lmstat, -a]")
     try:
         re.compile(str(entry["pool_hosts"]))
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise _check.bad(f"{variable}.pool_hosts", f"it is not a regular expression: {error}") from error
     feature = str(entry["feature"] or entry["name"])
     return License(**common, feature=feature, command=tuple(map(str, command)), pool_hosts=str(entry["pool_hosts"]))
