@@ -72,6 +72,7 @@ def test_reservations_that_a_header_leaves_out_are_in_use():
         PLAIN.replace("\n", "\r\n").encode(),
         PLAIN.replace("\n", "\r").encode(),
         PLAIN.encode("utf-8-sig"),
+        PLAIN.replace("Users of", "\x1b[01;31m\x1b[KUsers of\x1b[m").encode(),
         PLAIN.replace("someone", "jörg").encode("latin-1"),
         ("$ lmutil lmstat -a\n" + PLAIN.replace("  ", "\t")).rstrip().encode(),
     ],

@@ -12,6 +12,7 @@ LARGEST_REPORT = 64 * 2**20
 COUNTED, UNCOUNTED, ERROR = "counted", "uncounted", "error"
 
 _LONGEST_LINE = 2000
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _HEADER = re.compile(r"(?:Users of|Cannot get users of) (\S+?):(?: (.*))?$")
 _TOTALS = re.compile(r"Total of (\d{1,12}) licenses? issued; Total of (\d{1,12}) (.*?)licenses? in use")
 _RESERVED_APART = re.compile(r"\(Total of .*Total of (\d{1,12}) licenses? reserved")
@@ -49,7 +50,7 @@ def parse(raw: bytes) -> Report:
     blocks: dict[str, dict[frozenset[str], list[Feature]]] = {}
     server: frozenset[str] = frozenset()
     feature, failure, server_is_up = None, None, False
-    for raw_line in raw.decode("utf-8-sig", "replace").replace("\r", "\n").split("\n"):
+    for raw_line in _COLOUR.sub("", raw.decode("utf-8-sig", "replace")).replace("\r", "\n").split("\n"):
         line = " ".join(raw_line[:_LONGEST_LINE].split())
         if line.startswith("License server status:"):
             server, feature = frozenset(line.lower().partition(":")[2].replace(",", " ").split()), None
