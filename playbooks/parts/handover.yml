@@ -58,7 +58,7 @@
             tasks_from: verify
           when: __poolwatch_jobs is defined
       rescue:
-        - name: Put the old cron entries back, on every host
+        - name: Put the old cron entries back, on every host  # noqa: no-handler
           puppet_handover:
             step: restore
           delegate_to: "{{ item }}"

@@ -9,5 +9,7 @@
       ansible.builtin.import_role:
         name: poolwatch_agent
         tasks_from: verify
-      when: __poolwatch_jobs is defined or inventory_hostname in groups.condor_central_managers or 'limits' not in ansible_skip_tags and 'all' in ansible_run_tags
+      when: inventory_hostname in groups.condor_central_managers or limits_were_asked_for
+      vars:
+        limits_were_asked_for: "{{ 'limits' not in ansible_skip_tags and ansible_run_tags | intersect(['all', 'limits']) | length > 0 }}"
       tags: [ads, jobs, limits, agent]

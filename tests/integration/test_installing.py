@@ -4,8 +4,10 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
 from lab import ansible, jobs
 from lab.dag_cases import dag_of, described
@@ -37,7 +39,7 @@ def install_collection(source, directory):
     return lambda *arguments: ansible.command("ansible-playbook", *arguments, env=env, cwd=directory).checked()
 
 
-def test_a_tarball_deploys_to_a_host_that_is_in_all_three_groups(hosts, repository, tmp_path):
+def test_a_tarball_deploys_from_an_ini_inventory(hosts, repository, tmp_path):
     ansible.command("ansible-galaxy", "collection", "build", repository, cwd=tmp_path).checked()
     playbook = install_collection(next(tmp_path.glob("*.tar.gz")), tmp_path)
     groups = "".join(
@@ -69,6 +71,36 @@ def test_a_git_url_deploys_and_a_role_works_in_anothers_playbook(hosts, reposito
     (tmp_path / "own.yml").write_text(json.dumps([play]))
     playbook(*ansible.INVENTORY, "own.yml")
     assert hosts.cm.run("condor_status -pool cm ep2.pool.test -af Mine") == "1"
+
+
+def test_a_single_host_with_several_pythons_deploys_to_itself(hosts, repository):
+    """The CE is a whole pool by itself. Its python3 loses the bindings, which its python3.N still has."""
+    host = hosts.ce1
+    needed = "ansible ansible_core-* jinja2 markupsafe packaging resolvelib yaml"
+    for directory, names, target in ((Path(yaml.__file__).parents[1], needed, "lib"), (repository, "*", "checkout")):
+        packed = run("sh", "-c", f"tar c --exclude=__pycache__ --exclude='*.so' {names} | base64", cwd=directory)
+        host.run(f"mkdir -p /srv/{target} && base64 -d | tar x -C /srv/{target}", packed)
+    groups = "".join(
+        f"[condor_{group}]\nlocalhost\n" for group in ("central_managers", "access_points", "execute_points")
+    )
+    host.write(
+        "/srv/hosts",
+        groups + "[all:vars]\nansible_python_interpreter=/usr/bin/python3\npoolwatch_attrs_slot={'Rack': 1}\n",
+    )
+    python = host.run("readlink -f /usr/bin/python3")
+    host.run(
+        "rm /usr/bin/python3; cat > /usr/bin/python3; chmod 755 /usr/bin/python3", f'#!/bin/sh\nexec {python} -S "$@"\n'
+    )
+    playbook = (
+        f"cd /srv/checkout; LC_ALL=C.UTF-8 PYTHONPATH=/srv/lib {python} -m ansible playbook -c local -i /srv/hosts"
+    )
+    host.run(f"{playbook} site.yml --skip-tags=verify")
+    assert host.run("head -1 /usr/local/bin/poolwatch; poolwatch ads publish 2>&1") == f"#!{python} -I"
+    assert host.run("condor_config_val Rack; condor_config_val -schedd JobMachineAttrsHistoryLength").split() == [
+        "1",
+        "5",
+    ]
+    host.run(f"{playbook} playbooks/remove.yml; ln -sf {python} /usr/bin/python3")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

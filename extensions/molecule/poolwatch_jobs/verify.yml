@@ -14,11 +14,15 @@
   gather_facts: false
   tasks:
     - name: The schedd wraps a tagged job
-      ansible.builtin.shell: |
-        job=$(condor_submit -terse executable=/bin/true hold=true should_transfer_files=yes 'MY.PoolwatchDag="/d"' -queue 1)
-        condor_q "${job%% *}" -af Cmd && condor_rm "${job%% *}"
-      args:
+      ansible.builtin.shell:
+        cmd: job=$(condor_submit -terse -) && condor_q "${job%% *}" -af Cmd && condor_rm "${job%% *}"
         chdir: /tmp
+        stdin: |
+          executable = /bin/true
+          hold = true
+          should_transfer_files = yes
+          MY.PoolwatchDag = "/d"
+          queue
       become: true
       become_user: alice
       register: job
