@@ -6,7 +6,6 @@ import difflib
 import hashlib
 import json
 import re
-import runpy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,10 @@ from ansible.plugins.action import ActionBase
 ROOT = Path(__file__).resolve().parent.parent
 
 # By path: a checkout and an installed collection give module_utils different import names.
-TEXT = runpy.run_path(str(ROOT / "module_utils/condor_text.py"))
-TOKENS = runpy.run_path(str(ROOT / "module_utils/tokens.py"))
+TEXT: dict[str, Any] = {}
+exec((ROOT / "module_utils/condor_text.py").read_bytes(), TEXT)
+TOKENS: dict[str, Any] = {}
+exec((ROOT / "module_utils/tokens.py").read_bytes(), TOKENS)
 
 OF_PLAYBOOKS = {
     "poolwatch_rollout_batches": {"type": "raw", "default": ["1", "5", "10%", "100%"]},

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import runpy
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -18,8 +17,10 @@ from ansible.utils.display import Display
 ROOT = Path(__file__).resolve().parent.parent
 
 # By path: a checkout and an installed collection give module_utils different import names.
-TEXT = runpy.run_path(str(ROOT / "module_utils/condor_text.py"))
-SITE = runpy.run_path(str(ROOT / "module_utils/from_site.py"))
+TEXT: dict[str, Any] = {}
+exec((ROOT / "module_utils/condor_text.py").read_bytes(), TEXT)
+SITE: dict[str, Any] = {}
+exec((ROOT / "module_utils/from_site.py").read_bytes(), SITE)
 
 INTRODUCTION = (
     "# What Puppet set up, as poolwatch's variables. Review it, then copy it into your inventory's directory.\n"

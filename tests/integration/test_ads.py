@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import HELD, NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import site_config
+from lab.meddling import expire_schedd_ad, site_config
 from lab.waiting import wait_for
 
 COUNTS = ("IdleJobs", "RunningJobs", "RunningJobsOSG", "HeldJobs")
@@ -201,6 +201,4 @@ def test_a_schedd_that_flocks_here_is_counted(queues):
             "bob@ce1.pool.test": ("ce1.pool.test", 2)
         }
     jobs.clear(queues.ce1)
-    left = queues.cm.run("condor_status -pool cm -schedd ce1.pool.test -long -attributes Name,MyAddress")
-    queues.cm.run("condor_advertise INVALIDATE_SCHEDD_ADS -", f'MyType = "Query"\nTargetType = "Scheduler"\n{left}\n')
-    queues.cm.run("poolwatch ads publish; rm /var/lib/poolwatch/ads-memory.json")
+    expire_schedd_ad(queues.cm, "ce1.pool.test")

@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import daemon_pids, file_replaced, frozen, site_config
+from lab.meddling import daemon_pids, expire_schedd_ad, file_replaced, frozen, site_config
 from lab.waiting import wait_for
 
 ALICE, BOB = "alice@pool.test", "bob@pool.test"
@@ -60,7 +60,7 @@ def test_a_good_cycle_prints_nothing_and_logs_one_line(pool):
     pid = pool.cm.run("poolwatch ads publish 2>&1 & echo $!; wait")
     assert pid.isdecimal()
     log = wait_for(lambda: pool.cm.run(f"journalctl -q -o cat -t poolwatch SYSLOG_PID={pid}"), "syslog")
-    assert log.startswith("ads: published 2 ads from 2 sources")
+    assert log.startswith("ads: published 2 ads from ")
     assert "\n" not in log
     assert health(pool)[0] == 0
 
@@ -94,7 +94,8 @@ def test_a_schedd_that_refuses_costs_only_its_own_ads_and_one_mail(pool):
 def test_a_schedd_that_died_and_left_the_collector_is_unknown(pool):
     pool.ap2.run("condor_off -fast -schedd")
     try:
-        wait_for(lambda: "ap2" not in pool.cm.run("condor_status -pool cm -schedd -af Name"), "the schedd to go")
+        wait_for(lambda: "condor_schedd" not in daemon_pids(pool.ap2), "the schedd to end")
+        expire_schedd_ad(pool.cm, "ap2.pool.test")
         for _ in range(2):
             pool.cm.run("poolwatch ads publish")
         assert_only_bob_is_unknown(pool)

@@ -7,7 +7,7 @@ import pytest
     ("command", "status", "message"),
     [
         ("poolwatch load -constraint '1 +'", 1, "condor_q failed"),
-        ("poolwatch load -name nowhere.pool.test", 1, "nowhere"),
+        ("poolwatch load -name nowhere.pool.test", 1, "no record of"),
         ("poolwatch load --stalled -pool ep1:1", 1, "condor_status failed"),
         ("poolwatch load --watch --interval nan", 2, "seconds"),
         ("poolwatch history 99999.0", 1, "not in the queue or the history"),

@@ -47,7 +47,10 @@ def pool(hosts, slots_restored):
     """ep2 has static slots, and its GPU is busy. A job is stalled after six seconds."""
     ansible.deploy("--limit=cm", "--tags=jobs", poolwatch_jobs_stalled_minutes=0.1).checked()
     next_cluster_on_both(hosts)
-    static = "NUM_SLOTS = 2\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = 1/2\nSLOT_TYPE_1_PARTITIONABLE = false\n"
+    static = "".join(
+        f"NUM_SLOTS_TYPE_{n} = 1\nSLOT_TYPE_{n} = cpus=1, gpus={2 - n}\nSLOT_TYPE_{n}_PARTITIONABLE = false\n"
+        for n in (1, 2)
+    )
     with site_config(
         hosts.ep2, static + "GPUsAverageUsage = 0.9\nSTARTD_ATTRS = $(STARTD_ATTRS) GPUsAverageUsage", reconfig=False
     ):
@@ -56,7 +59,9 @@ def pool(hosts, slots_restored):
         one, two = hosts.ap1.as_user("alice"), hosts.ap2.as_user("alice")
         ids = {
             "spins": jobs.submit(one, **script(SPIN, request_cpus="2", request_memory="200"), **ON_EP1),
-            "blocks": jobs.submit(two, **script(f"read x < {PIPE}; {SPIN}"), **ON_EP2),
+            "blocks": jobs.submit(
+                two, **script(f"read x < {PIPE}; {SPIN}"), requirements='Name == "slot2@ep2.pool.test"'
+            ),
             "children": jobs.submit(one, **script(f'nice sh -c ""{SPIN}"" & wait'), **ON_EP1),
             "on_gpu": jobs.submit(one, **WANTS_GPU, **ON_EP2),
             "suspended": jobs.submit(one, **ON_EP1),
@@ -86,7 +91,7 @@ def test_equal_ids_on_two_schedds_each_get_their_own_slots_figures(pool):
         2,
         200,
     )
-    assert blocks["slot"] in ("slot1@ep2.pool.test", "slot2@ep2.pool.test")
+    assert blocks["slot"] == "slot2@ep2.pool.test"
     assert blocks["cpus_used"] < 0.05
     assert 0 < blocks["memory_used_mb"] < 32
     assert blocks["global_job_id"].startswith(f"ap2.pool.test#{pool.blocks}#")

@@ -6,6 +6,7 @@ from lab import ansible
 from lab.meddling import CONFIG_D, file_replaced, reconfigure, service_stopped
 
 TOKEN = "/etc/poolwatch/tokens.d/poolwatch"
+ACCESS_POINTS = {"type": "Scheduler", "constraint": 'regexp("^ap", Name)'}
 
 
 def verdict(host="cm", **arguments):
@@ -92,8 +93,8 @@ def test_damaged_settings_are_a_failure_of_the_program(hosts):
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        ({"type": "Scheduler", "count": 2, "attributes": ["TotalIdleJobs"], "max_age": 600}, None),
-        ({"type": "Scheduler", "count": 3}, "wrong_count"),
+        ({**ACCESS_POINTS, "count": 2, "attributes": ["TotalIdleJobs"], "max_age": 600}, None),
+        ({**ACCESS_POINTS, "count": 3}, "wrong_count"),
         ({"type": "Scheduler", "attributes": ["Basement"]}, "wrong_attributes"),
         ({"type": "Scheduler", "newer_than": 2**32}, "stale"),
         ({"type": "GpuSubmitter", "constraint": 'User == "nobody"'}, "missing"),

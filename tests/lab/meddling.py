@@ -71,3 +71,9 @@ def fingerprint(shell):
     places = "/etc /opt /usr/local /var/lib/poolwatch /var/spool/cron"
     listed = shell.attempt(f"find {places} ! -type d -printf '%p %s %T@ %m %u\\n' -o -print").stdout.splitlines()
     return {line for line in listed if not line.startswith("/etc/condor/known_hosts")}  # the daemons' own notes
+
+
+def expire_schedd_ad(manager, name):
+    """As the collector would by itself, a quarter of an hour later."""
+    if ad := manager.attempt(f"condor_status -pool $(hostname) -schedd {name} -long -attributes Name,MyAddress").stdout:
+        manager.run("condor_advertise INVALIDATE_SCHEDD_ADS -", f'MyType = "Query"\nTargetType = "Scheduler"\n{ad}')
