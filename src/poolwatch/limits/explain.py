@@ -65,7 +65,10 @@ def _in_force(name: str, pool: str | None) -> int | None:
     if not name.replace(".", "_").isidentifier():
         return None
     try:
-        command = ["condor_config_val", *tools.option("-pool", pool), "-negotiator", f"{name}_LIMIT"]
-        return expressions.whole_number(tools.output(command, collector.TIMEOUT))
+        locate = ["condor_status", *tools.option("-pool", pool), "-negotiator", "-limit", "1"]
+        for (address,) in tools.rows(locate, ["MyAddress"], collector.TIMEOUT):
+            command = ["condor_config_val", "-address", str(address), f"{name}_LIMIT"]
+            return expressions.whole_number(tools.output(command, collector.TIMEOUT))
     except tools.ToolError:
-        return None
+        pass
+    return None
