@@ -85,6 +85,7 @@ def test_a_restart_or_a_transfer_starts_the_clock_again():
 def test_a_gpu_that_was_busy_and_stopped_is_stalled():
     falling = [{"gpus": 1, "gpus_used": 800 / (900 + 300 * index)} for index in range(7)]
     assert verdicts(falling)[-1]
+    assert verdicts([{"gpus": 0, "gpus_used": 0.9}] * 7)[-1]
 
 
 def test_brief_children_count_as_work_but_work_from_before_the_quiet_does_not():

@@ -41,7 +41,7 @@ def after_slot(watch: Watch | None, slot: Slot, settings: Settings) -> Watch | N
     if slot.cpus_used is None or slot.cpus_used >= settings.quiet_below or (slot.gpus and slot.gpus_used is None):
         return None
     # HTCondor has only the GPUs' average since the start, so recent use is the growth of its integral.
-    gpu_seconds = (slot.gpus_used or 0) * (slot.sampled - (slot.job_start or 0))
+    gpu_seconds = (0 if slot.gpus == 0 else slot.gpus_used or 0) * (slot.sampled - (slot.job_start or 0))
     if (
         watch is None
         or watch.job_start != slot.job_start
