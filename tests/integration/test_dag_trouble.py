@@ -33,7 +33,7 @@ def sampled(dag, starts=1):
         lambda: (
             spans()
             and len(spans()[0]) >= starts
-            and dag.run("ls work.dag.poolwatch/*/samples | grep -c jsonl") == str(starts)
+            and dag.run("ls work.dag.poolwatch/*/samples | grep -c jsonl$") == str(starts)
         ),
         "samples",
     )

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from .topology import CACHE, SUITES, LabError
 
 PACKAGES = (
-    "condor,cron,openssh-server,python3,python3-jinja2,systemd,systemd-sysv,dbus,iproute2,procps,sudo,"
+    "condor,cron,openssh-server,python3,mount,systemd,systemd-sysv,dbus,iproute2,procps,sudo,"
     "gridengine-master,gridengine-exec,gridengine-client,libxml-simple-perl,collectl,puppet-agent,"
     "puppet-module-puppetlabs-cron-core"
 )

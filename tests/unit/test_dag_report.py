@@ -52,6 +52,12 @@ def test_format_1_opens_whole(dag):
     assert [each.line for each in built.advice] == ["request_memory = 1200M", "request_cpus = 1"]
 
 
+def test_samples_survive_a_copy_that_was_emptied_as_the_job_ended(dag):
+    (dag.parent / SAMPLES).rename(dag.parent / f"{SAMPLES}.b")
+    (dag.parent / SAMPLES).write_bytes(b"\0" * 300)
+    assert report.build(dag).nodes[0].cpu_seconds == 98.5
+
+
 def test_a_name_stays_text_in_csv_and_html(dag):
     _, table, page, _ = in_every_form(dag)
     assert next(csv.DictReader(table.splitlines()))["name"] == "'=big<script>"

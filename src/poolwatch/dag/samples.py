@@ -52,6 +52,13 @@ def is_sample(row: object) -> bool:
 
 
 def read(path: Path, most_rows: int) -> Start | None:
+    """Samples that came through a starter are in two files, and the later may be damaged."""
+    tool = path.with_suffix(".tool")
+    copies = (_read_one(copy, most_rows, tool) for copy in (path, path.with_suffix(".jsonl.b")))
+    return max(filter(None, copies), key=lambda start: (start.rows[-1][SECONDS], start.ended), default=None)
+
+
+def _read_one(path: Path, most_rows: int, tool: Path) -> Start | None:
     """None for a file with no header or no sample. The last sample is kept, and others evenly up to `most_rows`."""
     try:
         lines = _lines(path)
@@ -66,7 +73,6 @@ def read(path: Path, most_rows: int) -> Start | None:
     if not rows or not record.is_number(header.get("started")):
         return None
     step = -(-len(rows) // most_rows)
-    tool = path.with_suffix(".tool")
     return Start(
         header["started"],
         str(header.get("host")),

@@ -37,8 +37,10 @@ _FIGURES = {
 
 def explain(name: str | None, pool: str | None) -> list[dict[str, Any]]:
     """A limit that this host is configured for and that has no ad is listed too."""
+    own = settings.load().limits if pool is None else []
+    pool = pool or (collector.own() if collector.runs_here() else None)
     ads = {str(ad["Name"]): ad for ad in tools.ads(["condor_status", *tools.option("-pool", pool), "-subsystem", TYPE])}
-    for limit in [] if pool else settings.load().limits:
+    for limit in own:
         unprobed = {"Floor": limit.floor, "UnknownReason": "the collector has no ad: see `poolwatch health`"}
         ads.setdefault(limit.name, unprobed)
     if name and name.lower() not in ads:

@@ -2,6 +2,8 @@
 
 import os
 
+ENDED = '{"ended": true}\n'
+
 _MOST_LINES_SENT = 600
 _PART = 256 * 1024
 _MOST_PARTS = 64
@@ -35,6 +37,7 @@ class Starter:
         self._stem = stem
         self._config = chirp_config
         self._lines: list[str] = []
+        self._turns = [".jsonl", ".jsonl.b"]
         self._sent: dict[str, tuple[int, float]] = {}
 
     def save(self, lines: "list[str]") -> None:
@@ -43,8 +46,10 @@ class Starter:
             self._lines = [line for index, line in enumerate(self._lines[::-1]) if index % 2 == 0 or line[0] == "{"][
                 ::-1
             ]
-        self._put(".jsonl", "".join(self._lines).encode())
-        if os.path.isdir(self.tool_directory):
+        # A file is emptied before it is sent, and the sampler may be ended just then: so two take turns.
+        self._put(self._turns[0], "".join(self._lines).encode())
+        self._turns.reverse()
+        if os.path.isdir(self.tool_directory) and lines[-1] != ENDED:
             if not self._sent:
                 self._command("mkdir", ".tool", 0o777)
             for entry in os.scandir(self.tool_directory):

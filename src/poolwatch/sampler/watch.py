@@ -5,7 +5,7 @@ import select
 import time
 
 from . import procfs
-from .sinks import Directory, Starter
+from .sinks import ENDED, Directory, Starter
 from .tool import Tool
 from .tree import Tree
 
@@ -68,7 +68,7 @@ def watch(pid: int, sink: "Directory | Starter", interval: float, tool_command: 
             lines.append(f'{{"note": "{failure}"}}\n')
         if tree.root_lives:
             lines = _saved(sink, lines)
-    _saved(sink, [*lines, '{"ended": true}\n'])
+    _saved(sink, [*lines, ENDED])
     if tool:
         tool.stop()
 
