@@ -3,6 +3,7 @@
 import time
 
 from lab import ansible, jobs
+from lab.meddling import CONFIG_D
 from lab.pool import Shell
 
 from .measuring import compare, install_scripts
@@ -20,6 +21,7 @@ def main():
     jobs.start(ap.as_user("bob"))
     time.sleep(8)  # for its slot's ad, which the others copy, to have its figures
     calm()
+    ap.write(f"{CONFIG_D}/10-one-collector", "TOOL.COLLECTOR_HOST = cm.pool.test\n")  # the one with the slots
     # No pool here has 1,000 slots, so the schedd is only told that these jobs run.
     cluster = jobs.submit(alice, OWN_JOBS, hold="true")
     slot = 'strcat("slot1_", ProcId % 25, "@node", substr(string(10000 + ProcId / 25), 1), ".pool.test")'

@@ -158,9 +158,9 @@ def test_only_the_blocked_job_is_stalled_and_only_until_it_wakes(pool):
         "ap2.pool.test",
         "ep2.pool.test",
     )
-    (shown,) = pool.cm.as_user("bob").json("poolwatch load --stalled --json")["jobs"]
+    (shown,) = pool.cm.as_user("bob").json("poolwatch load --stalled -pool cm --json")["jobs"]
     assert (shown["global_job_id"], shown["stalled_since"]) == (ad["GlobalJobId"], ad["StalledSince"])
-    assert "stalled" in pool.two.run("poolwatch load")
+    assert "stalled" in pool.two.run("poolwatch load -pool cm")
     assert jobs.statuses(pool.two, pool.blocks) == [jobs.RUNNING]
     assert load(pool.one)[pool.suspended]["status"] == "suspended"
     assert load(pool.one)[pool.receiving]["cpus_used"] is None
