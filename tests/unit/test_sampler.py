@@ -67,6 +67,13 @@ def test_cpu_includes_children_that_came_and_went(tmp_path):
     assert sample["cpu_seconds"] == pytest.approx(kernel, rel=0.05, abs=0.04)
 
 
+def test_the_sampler_does_not_count_itself(tmp_path):
+    run(tmp_path, "sleep", "0.6")
+    last_sample(tmp_path)
+    *_, processes = zip(*map(json.loads, next(tmp_path.glob("*.jsonl")).read_text().splitlines()[1:-1]))
+    assert max(processes) == 1
+
+
 def test_an_orphan_and_its_io_are_counted(tmp_path):
     run(tmp_path, "sh", "-c", "(sh -c 'head -c 9M /dev/zero >/dev/null; sleep 0.5' &); sleep 0.8")
     assert last_sample(tmp_path)["written_bytes"] >= 9 * 2**20

@@ -17,7 +17,7 @@ class Tree:
         first = procfs.process(root)
         self._members = {root: first} if first else {}
         self._first = first
-        self._others: set[int] = set()
+        self._others = {os.getpid(), os.getppid()}  # the job started them, and they are no part of it
         self._newest_pid = b""
         self._reaped_by_parent = self._parents_reaped()
 
