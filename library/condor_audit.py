@@ -72,7 +72,7 @@ def differences_of(daemon: str, address: str) -> dict[str, knobs.Knob]:
     written, live = knobs.dump(["-subsystem", daemon.upper()]), knobs.dump(["-address", address])
     unlike = {name for name in {*written, *live} if written.get(name) != live.get(name)}
     names = sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in unlike})
-    return findings.differing(knobs.in_files(names, daemon), knobs.in_daemon(names, address))
+    return findings.differing(daemon, knobs.in_files(names, daemon), knobs.in_daemon(names, address))
 
 
 def of_daemons() -> Iterator[Finding]:

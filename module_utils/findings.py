@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ..module_utils.condor_text import unique, words
 from ..module_utils.knobs import Knob
+from ..module_utils.program import DROP_INS
 
 SYSTEM_LIST, SYSTEM_DEFAULTS = "SYSTEM_JOB_MACHINE_ATTRS", ["Cpus", "SlotWeight"]
 SYSTEM_LENGTH = "SYSTEM_JOB_MACHINE_ATTRS_HISTORY_LENGTH"
@@ -85,12 +86,20 @@ def leftovers(sources: Sequence[str]) -> list[Finding]:
     return [Finding("live_backup", message, fix, source, 1) for source in sources if _LEFTOVER.fullmatch(source)]
 
 
-def differing(in_files: Mapping[str, Knob], live: Mapping[str, Knob]) -> dict[str, Knob]:
+def _is_for_another(daemon: str, knob: Knob) -> bool:
+    """poolwatch reconfigures only the daemon that a file of its own is for, and the limits change each minute."""
+    drop_in = re.search(r"/99_poolwatch-(\w+)\.conf", knob.source)
+    return DROP_INS.get(drop_in[1]) != daemon if drop_in else "/poolwatch-admin/" in knob.source
+
+
+def differing(daemon: str, in_files: Mapping[str, Knob], live: Mapping[str, Knob]) -> dict[str, Knob]:
     """Settings that a daemon holds otherwise than its files say, each with the line that sets it or did."""
     return {
         name: knob if knob.is_from_a_file else live[name]
         for name, knob in in_files.items()
-        if (knob.is_from_a_file or live[name].is_from_a_file) and knob.value.split() != live[name].value.split()
+        if (knob.is_from_a_file or live[name].is_from_a_file)
+        and knob.value.split() != live[name].value.split()
+        and not any(_is_for_another(daemon, each) for each in (knob, live[name]))
     }
 
 

@@ -57,6 +57,11 @@ def test_an_assignment_is_a_finding_only_if_something_stays_lost():
     assert findings.assigned_over([stage("a"), stage("b"), stage("b a")]) == []
 
 
+def test_our_own_drop_in_is_behind_only_in_the_daemon_that_it_is_for():
+    written, live = {"Rack": Knob("4", "/d/99_poolwatch-slot.conf, line 2")}, {"Rack": Knob()}
+    assert [list(findings.differing(daemon, written, live)) for daemon in ("startd", "master")] == [["Rack"], []]
+
+
 def test_leftover_copies():
     names = ["a.bak", "a.conf.tmp", "a.j2", "a.disabled", "a.conf.20240101", "10_schedd", "a.config", "99-bold"]
     assert [found.file for found in findings.leftovers(names)] == names[:5]
