@@ -88,15 +88,14 @@ def attempt(job_id: str, number: int, job: Job, starts: Sequence[Start], run_end
     # The share of a core is from the samples alone, which stay true for their span when a sampler is killed.
     cpu_for_share, seconds_for_share = (cpu, total(SECONDS)) if starts else (job.get("cpu_seconds"), run_seconds)
     notes = [note for start in starts for note in start.notes]
-    if not starts or not starts[-1].ended:
+    unfinished = not starts or not starts[-1].ended
+    unseen = job.get("changed", 0) - spans[-1][1] if starts and unfinished and is_over else 0
+    stops_early = unseen > _GAP + (run_seconds or 0) / 10
+    if unfinished:
         cpu = _largest(cpu, job.get("cpu_seconds"))
-        peak = _largest(peak, 1024 * job["rss_kib"] if "rss_kib" in job else None)
-    if (
-        starts
-        and is_over
-        and not starts[-1].ended
-        and job.get("changed", 0) - spans[-1][1] > _GAP + (run_seconds or 0) / 10
-    ):
+    if (stops_early or not starts) and "rss_kib" in job:  # only then, since HTCondor's figure includes the sampler
+        peak = _largest(peak, 1024 * job["rss_kib"])
+    if stops_early:
         notes.append("the samples stop before the job's end")
     if status == "held":
         notes.append(job.get("hold_reason", "held"))
