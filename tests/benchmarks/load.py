@@ -33,13 +33,14 @@ def main():
     commands = {
         "load, one job": f"poolwatch load {cluster}.7",
         "load, 1,000 jobs": "poolwatch load",
-        "peer: condor_q, condor_status -run": "condor_q -run; condor_status -run",
+        "peer: condor_q -run, condor_status": "condor_q -run; condor_status",
+        "the same with condor_status -run": "condor_q -run; condor_status -run",  # which lists schedds, and no slot
     }
-    one, many, peer = (figures["seconds"] for figures in compare(alice, commands).values())
+    one, many, peer, _ = (figures["seconds"] for figures in compare(alice, commands, rounds=3).values())
     print(f"  One job takes {one / peer:.2f} of the peer's time, and 1,000 take {many / peer:.2f}")
     print("load publish, with every slot quiet and none stalled yet", flush=True)
-    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=3)
+    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=1)
     print("load publish, with every slot stalled", flush=True)
     add_slots(cm, SLOTS, "/tmp/ids")
-    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=3)
+    compare(cm, {"load publish": "poolwatch load publish"}, [(cm, "collector")], rounds=1)
     assert len(cm.run("condor_status -pool cm -subsystem StalledJob -af Name").split()) >= SLOTS

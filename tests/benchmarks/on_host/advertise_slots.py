@@ -8,7 +8,9 @@ from pathlib import Path
 real = subprocess.check_output(
     ["condor_status", "-constraint", 'Activity == "Busy"', "-limit", "1", "-long"], text=True
 )
-template = re.sub(r"(?m)^(Name|Machine|GlobalJobId|JobId|ClassAdLifetime|StartdIpAddr) = .*\n", "", real).strip()
+template = re.sub(
+    r"(?m)^(Name|Machine|GlobalJobId|JobId|ClassAdLifetime|LastHeardFrom|StartdIpAddr) = .*\n", "", real
+).strip()
 job_ids = Path(sys.argv[2]).read_text().split() if sys.argv[2:] else []
 for number in range(int(sys.argv[1])):
     machine = f"node{number // 25:04}.pool.test"
