@@ -76,7 +76,7 @@ def test_a_git_url_deploys_and_a_role_works_in_anothers_playbook(hosts, reposito
 def test_a_single_host_with_several_pythons_deploys_to_itself(hosts, repository):
     """The CE is a whole pool by itself. Its python3 loses the bindings, which its python3.N still has."""
     host = hosts.ce1
-    needed = "ansible ansible_core-* jinja2 markupsafe packaging resolvelib yaml"
+    needed = "ansible ansible_core-* jinja2 jinja2-* markupsafe packaging resolvelib yaml"
     for directory, names, target in ((Path(yaml.__file__).parents[1], needed, "lib"), (repository, "*", "checkout")):
         packed = run("sh", "-c", f"tar c --exclude=__pycache__ --exclude='*.so' {names} | base64", cwd=directory)
         host.run(f"mkdir -p /srv/{target} && base64 -d | tar x -C /srv/{target}", packed)
