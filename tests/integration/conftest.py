@@ -13,6 +13,13 @@ REUSE = bool(os.environ.get("LAB_REUSE"))
 MANAGED = set(vars(HOSTS)) - {"ce1"}
 ansible.changed.update(MANAGED)
 
+# The first leaves the pool that the others share. The last two replace it, and end it.
+PLACES = {"test_first_deploy": -1, "test_puppet": 1, "test_lab": 2}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: PLACES.get(item.path.stem, 0) if item.path.parent.name == "integration" else 0)
+
 
 @pytest.fixture(scope="session")
 def lab():

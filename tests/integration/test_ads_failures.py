@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import daemon_pids, expire_schedd_ad, file_replaced, frozen, site_config
+from lab.meddling import cron_job_paused, daemon_pids, expire_schedd_ad, frozen, site_config
 from lab.waiting import wait_for
 
 ALICE, BOB = "alice@pool.test", "bob@pool.test"
@@ -16,10 +16,12 @@ ALICE, BOB = "alice@pool.test", "bob@pool.test"
 @pytest.fixture(scope="module")
 def pool(hosts):
     """Alice has jobs on ap1 and Bob on ap2. Only the tests run cycles on cm, and a schedd has 6 s to answer."""
-    ansible.deploy("--limit=cm", "--tags=ads", poolwatch_ads_source_timeout=6).checked()
+    # With no other cron job, since one that met a broken collector would count in `health` until its next minute.
+    only_ads = {"poolwatch_ads_source_timeout": 6, "poolwatch_jobs_stalled": False}
+    ansible.deploy("--limit=cm", "--tags=ads,jobs", **only_ads).checked()
     jobs.submit(hosts.ap1.as_user("alice"), 2, **WANTS_GPU, **NEVER_STARTS)
     jobs.submit(hosts.ap2.as_user("bob"), 3, **WANTS_GPU, **NEVER_STARTS)
-    with file_replaced(hosts.cm, "/etc/cron.d/poolwatch-ads", "# paused\n"):
+    with cron_job_paused(hosts.cm, "ads"):
         yield hosts
 
 
@@ -35,6 +37,11 @@ def idle(pool):
 def health(pool):
     done = pool.cm.as_user("bob").attempt("poolwatch health --pool cm")
     return done.returncode, done.stdout
+
+
+def assert_healthy(pool):
+    status, report = health(pool)
+    assert status == 0, report
 
 
 def assert_only_bob_is_unknown(pool, reason=""):
@@ -62,7 +69,7 @@ def test_a_good_cycle_prints_nothing_and_logs_one_line(pool):
     log = wait_for(lambda: pool.cm.run(f"journalctl -q -o cat -t poolwatch SYSLOG_PID={pid}"), "syslog")
     assert log.startswith("ads: published 2 ads from ")
     assert "\n" not in log
-    assert health(pool)[0] == 0
+    assert_healthy(pool)
 
 
 def test_a_hung_schedd_holds_up_no_other(pool):
@@ -132,7 +139,7 @@ def test_the_first_cycle_after_a_collector_restart_restores_everything(pool):
     assert health(pool)[0] == 2
     assert pool.cm.run("poolwatch ads publish 2>&1") == ""
     assert idle(pool) == {ALICE: 2, BOB: 3}
-    assert health(pool)[0] == 0
+    assert_healthy(pool)
 
 
 def test_another_publishers_ads_are_left_alone(pool):

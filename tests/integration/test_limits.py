@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs, lmutil
 from lab.jobs import IDLE, RUNNING, custom_ads
-from lab.meddling import CONFIG_D, file_replaced, service_stopped, site_config
+from lab.meddling import CONFIG_D, cron_stopped, file_replaced, site_config
 from lab.topology import VOLUMES
 from lab.waiting import wait_for
 
@@ -69,7 +69,7 @@ def pool(hosts):
     for manager in (hosts.cm, hosts.cm2):
         lmutil.install(manager)
     licences(hosts, 10)
-    with service_stopped(hosts.cm, "cron"), site_config(hosts.ep1, "CLAIM_WORKLIFE = 900"):
+    with cron_stopped(hosts.cm), site_config(hosts.ep1, "CLAIM_WORKLIFE = 900"):
         hosts.cm.run("rm -f /var/lib/poolwatch-admin/limits*")
         ansible.deploy(**LIMITS).checked()
         yield hosts

@@ -27,6 +27,14 @@ def load(user, arguments=""):
     return {job["job_id"]: job for job in user.json(f"poolwatch load {arguments} --json")["jobs"]}
 
 
+def once_it_uses(cores, user, job_id, options=""):
+    def look():
+        job = load(user, f"{options} {job_id}")[job_id]
+        return job["cpus_used"] is not None and job["cpus_used"] >= cores and job
+
+    return wait_for(look, f"job {job_id} to use {cores} cores")
+
+
 def next_cluster_on_both(hosts):
     """Brings the two schedds' counters level."""
     users = [host.as_user("alice") for host in (hosts.ap1, hosts.ap2)]
@@ -71,7 +79,7 @@ def pool(hosts, slots_restored):
         }
         for name, cluster in ids.items():
             jobs.wait_until(two if name == "blocks" else one, cluster, jobs.RUNNING)
-        wait_for(lambda: load(one)[f"{ids['suspended']}.0"]["cpus_used"] is not None, "the first sample")
+        once_it_uses(0, one, f"{ids['suspended']}.0")
         one.run(f"condor_suspend {ids['suspended']}")
         yield SimpleNamespace(**vars(hosts), one=one, two=two, **{name: f"{job}.0" for name, job in ids.items()})
         jobs.clear(hosts.ap1, hosts.ap2)
@@ -79,13 +87,8 @@ def pool(hosts, slots_restored):
 
 def test_equal_ids_on_two_schedds_each_get_their_own_slots_figures(pool):
     assert pool.spins == pool.blocks
-    spins = wait_for(lambda: (job := load(pool.one, pool.spins)[pool.spins])["cpus_used"] > 0.3 and job, "the spinner")
-    blocks = wait_for(
-        lambda: (
-            (job := load(pool.one, f"-name ap2.pool.test {pool.blocks}")[pool.blocks])["cpus_used"] is not None and job
-        ),
-        "the blocked job",
-    )
+    spins = once_it_uses(0.3, pool.one, pool.spins)
+    blocks = once_it_uses(0, pool.one, pool.blocks, "-name ap2.pool.test")
     assert (spins["slot"].partition("@")[2], spins["cpus_requested"], spins["memory_requested_mb"]) == (
         "ep1.pool.test",
         2,
@@ -95,6 +98,10 @@ def test_equal_ids_on_two_schedds_each_get_their_own_slots_figures(pool):
     assert blocks["cpus_used"] < 0.05
     assert 0 < blocks["memory_used_mb"] < 32
     assert blocks["global_job_id"].startswith(f"ap2.pool.test#{pool.blocks}#")
+
+
+def test_the_work_of_a_jobs_children_counts(pool):
+    assert once_it_uses(0.1, pool.one, pool.children)["cpus_used"] < 1.5
 
 
 def test_jobs_are_selected_as_condor_q_selects_them(pool):
@@ -129,15 +136,16 @@ def test_the_table_fits_and_has_colour_only_on_a_terminal(pool):
     table = pool.two.run("poolwatch load -global alice")
     assert max(map(len, table.splitlines())) <= 80
     assert "\x1b" not in table
-    on_terminal = "import pty; pty.spawn('timeout 2 poolwatch load --watch --interval 0.3'.split())"
+    on_terminal = "import pty; pty.spawn('timeout 4 poolwatch load --watch --interval 0.3'.split())"
     watched = pool.two.run(f'TERM=xterm python3 -c "{on_terminal}"')
     assert watched.count("CORES") > 1
     assert "\x1b[3" in watched
 
 
 def test_direct_falls_back_for_an_execute_point_that_hangs(pool):
+    once_it_uses(0, pool.one, pool.on_gpu, "-pool cm")
     with frozen(pool.ep2, "startd"):
-        found = load(pool.one, "--direct --timeout 2")
+        found = load(pool.one, "--direct --timeout 3 -pool cm")
     assert (found[pool.spins]["source"], found[pool.on_gpu]["source"]) == ("direct", "fallback")
     assert found[pool.on_gpu]["cpus_used"] is not None
 
@@ -185,12 +193,12 @@ def test_history_has_a_row_for_each_start(pool):
         )
 
     job = jobs.start(user, job_machine_attrs_history_length="3", **ON_EP1)
-    wait_for(lambda: load(user)[f"{job}.0"]["cpus_used"] is not None, "the job to start")
+    once_it_uses(0, user, f"{job}.0")
     evict_to("none")
     wait_for(lambda: user.run(f"condor_q {job} -af MachineAttrMachine1") == "ep1.pool.test", "the job to be idle")
     assert starts() == (0, ["ep1"])
     user.run(f"condor_qedit {job} Requirements 'Machine == \"ep2.pool.test\"'")
-    wait_for(lambda: load(user)[f"{job}.0"]["cpus_used"] is not None, "the job to start")
+    once_it_uses(0, user, f"{job}.0")
     evict_to("ep1")
     assert starts() == (0, ["ep1", "ep2", "ep1"])
     user.run(f"condor_hold {job}")

@@ -3,7 +3,7 @@
 import pytest
 
 from lab import ansible
-from lab.meddling import CONFIG_D, file_replaced, reconfigure, service_stopped
+from lab.meddling import CONFIG_D, cron_job_paused, cron_stopped, file_replaced, reconfigure
 
 TOKEN = "/etc/poolwatch/tokens.d/poolwatch"
 ACCESS_POINTS = {"type": "Scheduler", "constraint": 'regexp("^ap", Name)'}
@@ -69,7 +69,7 @@ def test_an_identity_that_the_collector_does_not_allow_is_refused(hosts):
 
 
 def test_a_stopped_cron_fails_even_after_a_good_cycle_by_hand(hosts):
-    with service_stopped(hosts.cm, "cron"):
+    with cron_stopped(hosts.cm):
         assert verdict_after_a_cycle(hosts.cm) == (
             "cron_not_running",
             "cron is not running on this host: start its service",
@@ -77,7 +77,7 @@ def test_a_stopped_cron_fails_even_after_a_good_cycle_by_hand(hosts):
 
 
 def test_a_cron_line_that_never_fires_is_not_covered_by_a_cycle_by_hand(hosts):
-    with file_replaced(hosts.cm, "/etc/cron.d/poolwatch-ads", "# switched off\n"):
+    with cron_job_paused(hosts.cm, "ads"):
         reason, message = verdict_after_a_cycle(hosts.cm)
     assert reason == "cron_not_running"
     assert "from a run by hand" in message

@@ -11,8 +11,8 @@ echo "mine [$MINE], ignored $(grep SigIgn /proc/$$/status)"
 echo "to stderr" >&2
 echo made > "made${TAG}.txt"
 echo other > "other${TAG}.txt"
+sleep 1.5 # on a busy machine, the time for a sample to reach the access point
 case $1 in exit) exit "$2" ;; signal) kill -"$2" $$ ;; tidy) rm -rf .[a-z]* ;; esac
-sleep 0.5
 """
 
 SPINNER = """\
@@ -27,7 +27,7 @@ times
 CHECKPOINTER = """\
 #!/bin/sh
 echo step >> state
-sleep 0.5
+sleep 1
 [ "$(wc -l < state)" -ge 3 ] || exit 85
 """
 
@@ -60,7 +60,7 @@ JOBS = {
     "tidy": described("arguments = tidy\ntransfer_output_files = madetidy0.txt\n"),
     "nothing_back": described('transfer_output_files = ""\n'),
     "remapped": described('transfer_output_remaps = "maderemapped0.txt = renamed.txt"\n'),
-    "installed": described("transfer_executable = false\narguments = \"-c 'echo $0; sleep 0.5'\"\n", "/bin/sh"),
+    "installed": described("transfer_executable = false\narguments = \"-c 'echo $0; sleep 1.5'\"\n", "/bin/sh"),
     "not_executable": described(executable="plain-file.sh"),
     "several": described("arguments = $(Process)\n", queue="queue 3"),
     "mixed": described(executable="$(program)", queue="queue program in witness.sh second.sh"),
@@ -73,7 +73,7 @@ JOBS = {
 OF_JOBS = {
     **dag_of(JOBS),
     "second.sh": WITNESS + "echo second\n",
-    "plain-file.sh": "#!/bin/sh\nsleep 0.5\n",
+    "plain-file.sh": "#!/bin/sh\nsleep 1.5\n",
     "checkpointer.sh": CHECKPOINTER,
     "spinner.sh": SPINNER,
 }

@@ -66,6 +66,21 @@ def service_stopped(shell, service, ready="true"):
         wait_for(lambda: shell.succeeds(ready), f"{service} to be back on {shell.host}")
 
 
+@contextmanager
+def cron_stopped(shell):
+    """A cycle that cron had already started outlives it."""
+    with service_stopped(shell, "cron"):
+        wait_for(lambda: not shell.succeeds("pgrep -x cron"), f"cron's children on {shell.host} to end", timeout=90)
+        yield
+
+
+@contextmanager
+def cron_job_paused(shell, job):
+    with file_replaced(shell, f"/etc/cron.d/poolwatch-{job}", "# paused\n"):
+        wait_for(lambda: not shell.succeeds("pgrep -u poolwatch"), f"the cycles on {shell.host} to end")
+        yield
+
+
 def fingerprint(shell):
     """Changes if anything is written where a deploy could write."""
     places = "/etc /opt /usr/local /var/lib/poolwatch /var/spool/cron"
