@@ -10,9 +10,8 @@ USER = "poolwatch"
 CONFIG_DIR = Path("/etc/poolwatch")
 TOKEN_DIR = CONFIG_DIR / "tokens.d"
 STATE_DIR = Path("/var/lib/poolwatch")
-ADMIN_DIR = Path(
-    "/var/lib/poolwatch-admin"
-)  # root's, so that the user poolwatch cannot change HTCondor's configuration
+# Root's, so that the user poolwatch cannot change HTCondor's configuration.
+ADMIN_DIR = Path("/var/lib/poolwatch-admin")
 APPLY_JOB = "limits-apply"
 CRON_DIR = Path("/etc/cron.d")
 

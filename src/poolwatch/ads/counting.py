@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from poolwatch.condor.job_codes import QUEUED
+
 Counts = dict[str, int]
 Groups = Mapping[tuple[str, int, tuple[bool, ...]], int]
 
 UNMATERIALIZED = 0
 
-# By JobStatus. A job that is sending its output (6) still holds its slot, and condor_q counts it as running.
 STATES = {
     UNMATERIALIZED: "UnmaterializedJobs",
-    1: "IdleJobs",
-    2: "RunningJobs",
-    5: "HeldJobs",
-    6: "RunningJobs",
-    7: "SuspendedJobs",
+    **{status: f"{name.title()}Jobs" for status, name in QUEUED.items()},  # such as IdleJobs
 }
 SUBMITTER_COUNTS = ("IdleJobs", "RunningJobs", "RunningJobsOSG", "HeldJobs", "SuspendedJobs", "UnmaterializedJobs")
 CE_COUNTS = ("IdleJobs", "RunningJobs", "HeldJobs", "IdleJobsGPU", "RunningJobsGPU", "HeldJobsGPU")

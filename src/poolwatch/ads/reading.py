@@ -12,6 +12,7 @@ from poolwatch.condor import collector, schedd
 from poolwatch.condor.collector import Ad
 from poolwatch.condor.expressions import is_true
 from poolwatch.errors import PoolwatchError
+from poolwatch.hostnames import same_host
 
 # Only tested, never grouped by: its value differs for each job.
 _IS_PILOT = "RoutedFromJobId =?= undefined"
@@ -48,7 +49,7 @@ def _schedd_of_ce(endpoint: str) -> Ad:
     ads = list_ces(endpoint)
     host = endpoint.rpartition(":")[0]
     if len(ads) > 1:
-        ads = [ad for ad in ads if f"{ad['Machine'].lower()}.".startswith(f"{host}.")]
+        ads = [ad for ad in ads if same_host(ad["Machine"], host)]
     if len(ads) != 1:
         raise PoolwatchError(f"the collector at {endpoint} lists {len(ads)} schedds for {host}, and a CE has one")
     return ads[0]

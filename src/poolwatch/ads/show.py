@@ -5,19 +5,12 @@ from __future__ import annotations
 from poolwatch.ads.settings import BUILT_IN_TYPES, CE_TYPE, is_custom_type
 from poolwatch.condor import collector
 from poolwatch.condor.collector import Ad
-from poolwatch.errors import CollectorUnreachableError, PoolwatchError
+from poolwatch.errors import PoolwatchError
 from poolwatch.publishing import heartbeat
 
 
 def published_ads(ad_type: str | None, pool: str | None) -> list[Ad]:
-    """From the first of the pool's collectors that answers."""
-    failures = []
-    for address in [pool] if pool else collector.of_pool():
-        try:
-            return _from_collector(address, ad_type)
-        except CollectorUnreachableError as error:
-            failures.append(str(error))
-    raise CollectorUnreachableError("; ".join(failures))
+    return collector.ask_any(pool, lambda address: _from_collector(address, ad_type))
 
 
 def _from_collector(address: str, wanted: str | None) -> list[Ad]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 30
 
+_HEADINGS = ["NODE", "STATUS", "TRIES", "WAIT", "RUN", "CPU", "CORES", "MEMORY"]
+
 
 def summary(report: Report) -> str:
     nodes = report.nodes
@@ -39,10 +41,10 @@ def _nodes(nodes: list[Node]) -> list[str]:
         ]
         for node in (telling if hidden else nodes)
     ]
-    lines = (
-        table(["NODE", "STATUS", "TRIES", "WAIT", "RUN", "CPU", "CORES", "MEMORY"], rows).split("\n") if rows else []
-    )
-    return lines + [f"... and {hidden} more, which --csv, --json and --html list"] * bool(hidden)
+    lines = table(_HEADINGS, rows).split("\n") if rows else []
+    if hidden:
+        lines.append(f"... and {hidden} more, which --csv, --json and --html list")
+    return lines
 
 
 def _remarks(nodes: list[Node]) -> list[str]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from poolwatch.cli.options import AddCommand, add_schedd
 from poolwatch.cli.output import print_json, table
+from poolwatch.condor.job_codes import JOB_ID
 
 if TYPE_CHECKING:
     from poolwatch.load.starts import JobHistory
@@ -22,7 +22,7 @@ def register(add_command: AddCommand) -> None:
 
 
 def _job_id(word: str) -> str:
-    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", word):
+    if not JOB_ID.fullmatch(word):
         raise argparse.ArgumentTypeError(f"{word!r} is not a job id, such as 92 or 92.0")
     return word
 

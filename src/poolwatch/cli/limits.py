@@ -23,9 +23,9 @@ def register(add_command: AddCommand) -> None:
     lmstat = actions.add_parser("lmstat", help="read a saved report of `lmutil lmstat -a`")
     lmstat.add_argument("file", metavar="FILE", help="or - for standard input")
     lmstat.add_argument("--pool-hosts", type=_pattern, metavar="REGEX", help="fully matches the pool's hosts")
-    lmstat.add_argument("--reserve", type=int, default=0, metavar="SEATS", help="seats kept from the pool")
-    lmstat.set_defaults(run=_lmstat)
+    lmstat.add_argument("--reserve", type=_seats, default=0, metavar="SEATS", help="seats kept from the pool")
     lmstat.add_argument("--json", action="store_true", help="print JSON")
+    lmstat.set_defaults(run=_lmstat)
     apply = cron_job.add_action(actions.add_parser, "limits", "apply", "hand the limits to the negotiator", _apply)
     apply.add_argument("--follow", action="store_true", help="keep at it for the rest of this minute, as cron does")
     cron_job.add_actions(actions.add_parser, "limits", _publish, _check)
@@ -36,6 +36,12 @@ def _pattern(word: str) -> str:
         return re.compile(word).pattern
     except (re.error, OverflowError) as error:
         raise argparse.ArgumentTypeError(f"it is not a regular expression: {error}") from error
+
+
+def _seats(word: str) -> int:
+    if not word.isdecimal():
+        raise argparse.ArgumentTypeError(f"{word!r} is not a number of seats, such as 0 or 2")
+    return int(word)
 
 
 def _explain(args: argparse.Namespace) -> int:
@@ -54,7 +60,7 @@ def _lmstat(args: argparse.Namespace) -> int:
 
     with sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb") as file:
         report = lmstat.parse(file.read(lmstat.LARGEST_REPORT + 1))
-    features = [licenses.without_slots(feature, args.pool_hosts, max(args.reserve, 0)) for feature in report.features]
+    features = [licenses.without_slots(feature, args.pool_hosts, args.reserve) for feature in report.features]
     if args.json:
         print_json({"features": features, "problem": report.problem})
     elif not report.problem:
@@ -70,7 +76,7 @@ def _apply(args: argparse.Namespace) -> int:
 
     values = apply.run(settings.load(args.config), args.follow)
     if args.json:
-        print_json({"limits": {name: max(value.limit - value.ended, 0) for name, value in values.items()}})
+        print_json({"limits": {name: value.current for name, value in values.items()}})
     return 0
 
 

@@ -47,15 +47,8 @@ def _start_sampler(output: Path, name: str, interval: float, tool: str | None) -
     """In an interpreter of its own, which is smaller than this one."""
     output.mkdir(parents=True, exist_ok=True)
     settings = [str(os.getpid()), str(output), name, str(interval), monitors.tool_command(tool)]
-    arguments = [
-        sys.executable,
-        "-I",
-        "-S",
-        "-c",
-        monitors.START_SAMPLER,
-        str(Path(monitors.__file__).parent),
-        *settings,
-    ]
+    package = str(Path(monitors.__file__).parent)
+    arguments = [sys.executable, "-I", "-S", "-c", monitors.START_SAMPLER, package, *settings]
     silenced = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
     with suppress(ChildProcessError):  # where SIGCHLD is ignored, the wait ends so
         os.waitpid(os.posix_spawn(sys.executable, arguments, os.environ, file_actions=silenced), 0)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from poolwatch.condor import tools
 from poolwatch.condor.bindings import classad2, htcondor2
-from poolwatch.errors import CollectorUnreachableError, PoolwatchError, RefusedError
+from poolwatch.errors import CollectorUnreachableError, RefusedError
+from poolwatch.hostnames import same_host
 from poolwatch.workers import Failure, call_within
 
 Ad = dict[str, Any]
+Answer = TypeVar("Answer")
 
 TIMEOUT = 10
 
@@ -55,6 +56,21 @@ def own() -> str:
         raise CollectorUnreachableError(f"this host's collector is not running ({error})") from error
 
 
+def ask_any(pool: str | None, ask: Callable[[str], Answer]) -> Answer:
+    """From the collector that is named, or else from the first of the pool's that answers, this host's own first."""
+    failures = []
+    for address in [pool] if pool else sorted(of_pool(), key=lambda address: not is_on_this_host(address)):
+        try:
+            return ask(address)
+        except CollectorUnreachableError as error:
+            failures.append(str(error))
+    raise CollectorUnreachableError("; ".join(failures))
+
+
+def is_on_this_host(collector: str) -> bool:
+    return same_host(collector.partition(":")[0], host_name())
+
+
 def label(collector: str) -> str:
     """A host name in place of HTCondor's long form of an address."""
     alias = re.search(r"[?&]alias=([^&>]+)", collector)
@@ -79,33 +95,13 @@ def schedds(collector: str, extra: Sequence[str] = ()) -> list[Ad]:
 
 def read(collector: str, types: Iterable[str], where: str = "true", attributes: Sequence[str] = ()) -> list[Ad]:
     """Custom ads, a table at a time. The bindings can only find them by also walking every slot ad."""
-    command = ["condor_status", "-pool", collector, "-json", "-constraint", where]
+    command = ["condor_status", "-pool", collector, "-constraint", where]
     if attributes:
         command += ["-attributes", ",".join(["MyType", "Name", *attributes])]
     try:
-        queries = [
-            subprocess.Popen([*command, "-subsystem", name], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-            for name in types
-        ]
-    except FileNotFoundError as error:
-        raise PoolwatchError("condor_status is not on the PATH: install HTCondor's command-line tools") from error
-    try:
-        return [ad for query in queries for ad in _answer(query, collector)]
-    finally:
-        for query in queries:
-            with query:
-                query.kill()
-
-
-def _answer(query: subprocess.Popen[bytes], collector: str) -> list[Ad]:
-    try:
-        output, errors = query.communicate(timeout=TIMEOUT)
-    except subprocess.TimeoutExpired as error:
-        raise unreachable(collector, f"no answer in {TIMEOUT} s") from error
-    if query.returncode:
-        raise unreachable(collector, " ".join(errors.decode(errors="replace").strip().splitlines()[:2]))
-    ads: list[Ad] = json.loads(output.decode(errors="replace").strip() or "[]")
-    return ads
+        return tools.ads(*([*command, "-subsystem", name] for name in types), timeout=TIMEOUT)
+    except tools.ToolError as error:
+        raise unreachable(collector, str(error)) from error
 
 
 def unreachable(collector: str, reason: str) -> CollectorUnreachableError:

@@ -26,10 +26,6 @@ def is_true(expression: str) -> str:
     return f"((({expression}) && true) =?= true)"
 
 
-def quote(text: str) -> str:
-    return str(classad2.quote(text))
-
-
 def whole_number(expression: str) -> int | None:
     try:
         value = classad2.ExprTree(normalize(expression)).eval()

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 import subprocess
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from subprocess import PIPE
 from typing import Any
 
 from poolwatch.errors import PoolwatchError
@@ -25,18 +27,33 @@ class ToolError(PoolwatchError):
 
 
 def output(command: Sequence[str], timeout: float = TIMEOUT, stdin: str = "") -> str:
+    with _started(command) as answer:
+        return answer(timeout, stdin)
+
+
+@contextmanager
+def _started(command: Sequence[str]) -> Iterator[Callable[[float, str], str]]:
+    """Gives a function that waits for the command's output. The command does not outlive the block."""
     try:
-        done = subprocess.run(
-            command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", timeout=timeout
-        )
+        process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, encoding="utf-8", errors="replace")
     except FileNotFoundError as error:
         raise ToolError(f"{command[0]} is not on the PATH: run this on a host that has HTCondor") from error
-    except subprocess.TimeoutExpired as error:
-        raise ToolError(f"{command[0]} gave no answer in {timeout:.0f} s") from error
-    if done.returncode:
-        said = [line.strip("- ") for line in (done.stderr.strip() or done.stdout).splitlines() if line.strip()]
-        raise ToolError(f"{command[0]} failed: {' '.join(said[:2]).partition(' Extra Info')[0]}")
-    return done.stdout
+
+    def answer(timeout: float, stdin: str) -> str:
+        try:
+            printed, complaint = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired as error:
+            raise ToolError(f"{command[0]} gave no answer in {timeout:.0f} s") from error
+        if process.returncode:
+            said = [line.strip("- ") for line in (complaint.strip() or printed).splitlines() if line.strip()]
+            raise ToolError(f"{command[0]} failed: {' '.join(said[:2]).partition(' Extra Info')[0]}")
+        return printed
+
+    with process:
+        try:
+            yield answer
+        finally:
+            process.kill()
 
 
 def value(text: str) -> Any:  # noqa: ANN401 - whatever the ad holds
@@ -72,9 +89,11 @@ def rows(command: Sequence[str], expressions: Sequence[str], timeout: float = TI
     return ([value(cell) for cell in row] for row in cells if len(row) == len(expressions))
 
 
-def ads(command: Sequence[str], timeout: float = TIMEOUT) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = json.loads(output([*command, "-json"], timeout).strip() or "[]", strict=False)
-    return found
+def ads(*commands: Sequence[str], timeout: float = TIMEOUT) -> list[dict[str, Any]]:
+    """The ads that the commands select. They run side by side."""
+    with ExitStack() as running:
+        answers = [running.enter_context(_started([*command, "-json"])) for command in commands]
+        return [ad for answer in answers for ad in json.loads(answer(timeout, "").strip() or "[]", strict=False)]
 
 
 def quote(string: str, mark: str = '"') -> str:

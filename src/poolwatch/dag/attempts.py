@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from poolwatch.condor.job_codes import COMPLETED, QUEUED, REMOVED
 from poolwatch.dag.record import Job
 from poolwatch.dag.samples import CPU, PEAK_RSS, PROCESSES, READ, SECONDS, WRITTEN, Start
-
-_QUEUED = {1: "idle", 2: "running", 5: "held", 6: "running", 7: "suspended"}
-_REMOVED, _COMPLETED = 3, 4
 
 # Samples that end this many seconds before the job, and a tenth of its time, have lost more than its output transfer.
 _GAP = 5
@@ -45,11 +43,11 @@ class Attempt:
 
 
 def status_of(job: Job, run_ended: bool) -> str:
-    if job.get("status") == _COMPLETED:
+    if job.get("status") == COMPLETED:
         return "done" if job.get("exit_code") == 0 else "failed"
-    if job.get("status") == _REMOVED:
+    if job.get("status") == REMOVED:
         return "removed"
-    return "unknown" if run_ended else _QUEUED.get(job.get("status", 0), "unknown")
+    return "unknown" if run_ended else QUEUED.get(job.get("status", 0), "unknown")
 
 
 def _why_unsampled(job: Job, status: str) -> str:
@@ -76,7 +74,7 @@ def _largest(*figures: float | None) -> float | None:
 
 def attempt(job_id: str, number: int, job: Job, starts: Sequence[Start], run_ended: bool, now: float) -> Attempt:
     status = status_of(job, run_ended)
-    is_over = status not in _QUEUED.values()
+    is_over = status not in QUEUED.values()
     spans = _spans(job, starts, status, now)
     run_seconds = sum(end - begin for begin, end in spans) if spans else None
     first_start = spans[0][0] if spans else job.get("changed") if is_over else now

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from poolwatch.condor.job_codes import SCHEDULER_UNIVERSE
 from poolwatch.dag.record import Job, Run
-
-SCHEDULER_UNIVERSE = 7
 
 
 def dagmen(run: Run) -> set[int]:

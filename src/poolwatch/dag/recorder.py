@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from poolwatch.condor import tools
+from poolwatch.condor.job_codes import JOB_ID_EXPRESSION
 from poolwatch.condor.tools import number, text
 from poolwatch.dag import following, record
 from poolwatch.dag.record import Job, Run
@@ -50,7 +51,6 @@ _FIELDS = {
     "submit_file": text("JobSubmitFile"),
     "executable": text("(PoolwatchCommand ?: Cmd)"),
 }
-_ID = 'strcat(ClusterId, ".", ProcId)'
 
 
 def own_job() -> dict[str, int]:
@@ -134,7 +134,7 @@ class Recorder:
             f"ClusterId < {self._run.cluster} && CompletionDate > 0 && CompletionDate < {submitted - _HISTORY_DISORDER}"
             " && LeaveJobInQueue =?= false && JobUniverse != 9"
         )
-        return f"({_ID} == {tools.quote(self._run.history_read_to or '')}) || ({older})"
+        return f"({JOB_ID_EXPRESSION} == {tools.quote(self._run.history_read_to or '')}) || ({older})"
 
     def _write(self, lines: list[dict[str, Any]]) -> None:
         """What could not be written is not known either, so the next poll tries it again."""
@@ -145,12 +145,17 @@ class Recorder:
 
 
 def _jobs(command: list[str], timeout: float) -> dict[str, Job]:
-    return {job_id: dict(zip(_FIELDS, row)) for job_id, *row in tools.rows(command, [_ID, *_FIELDS.values()], timeout)}
+    return {
+        job_id: dict(zip(_FIELDS, row))
+        for job_id, *row in tools.rows(command, [JOB_ID_EXPRESSION, *_FIELDS.values()], timeout)
+    }
 
 
 def _newest_in_history(timeout: float) -> str | None:
     """None where the schedd keeps no history, or has none yet."""
     try:
-        return next((job_id for (job_id,) in tools.rows(["condor_history", "-limit", "1"], [_ID], timeout)), None)
+        return next(
+            (job_id for (job_id,) in tools.rows(["condor_history", "-limit", "1"], [JOB_ID_EXPRESSION], timeout)), None
+        )
     except tools.ToolError:
         return None

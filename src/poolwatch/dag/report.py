@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from poolwatch.dag import advice, attempts, following, record, samples
+from poolwatch.condor.job_codes import SCHEDULER_UNIVERSE
+from poolwatch.dag import advice, attempts, record, samples
 from poolwatch.dag.advice import Advice
 from poolwatch.dag.attempts import Attempt
 from poolwatch.dag.record import Job, Run
@@ -92,7 +93,7 @@ def _node_jobs(run: Run) -> Iterable[tuple[str, _Key]]:
         job, cluster = run.jobs[job_id], _order(job_id)[0]
         if cluster != run.cluster:
             sub_dag, name = inside.get(job.get("dagman", 0), ""), job.get("node", job_id)
-            if job.get("universe") == following.SCHEDULER_UNIVERSE:
+            if job.get("universe") == SCHEDULER_UNIVERSE:
                 inside[cluster] = f"{sub_dag}/{name}" if sub_dag else name
             yield job_id, (sub_dag, name)
 

@@ -24,7 +24,6 @@ MOST_RECORDERS = 100
 class Submission:
     status: int
     output: str  # condor_submit_dag's
-    cluster: int | None = None
     recorder: str | None = None
     warnings: Sequence[str] = ()
 
@@ -51,14 +50,9 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
         recorder = tools.output(["condor_submit", "-terse", "-"], stdin=_recorder(dag, submitted[1], poll)).split()[0]
     except tools.ToolError as error:
         by_hand = f"poolwatch dag record --cluster {submitted[1]}"
-        return Submission(
-            0,
-            done.stdout,
-            int(submitted[1]),
-            None,
-            [*warnings, f"the DAG runs, but not its recorder ({error}): run `{by_hand}`"],
-        )
-    return Submission(0, done.stdout, int(submitted[1]), recorder, warnings)
+        warnings.append(f"the DAG runs, but not its recorder ({error}): run `{by_hand}`")
+        recorder = None
+    return Submission(0, done.stdout, recorder, warnings)
 
 
 def _require_room_for_a_recorder() -> None:
@@ -106,7 +100,8 @@ def _recorder(dag: Path, cluster: str, poll: float) -> str:
     program = ["-m", "poolwatch"] if as_module else [str(Path(sys.argv[0]).absolute())]
     arguments = [*program, "dag", "record", "--cluster", cluster, "--interval", str(poll), str(dag.absolute())]
     environment = [f"{name}={os.environ[name]}" for name in ("PATH", "HOME", "CONDOR_CONFIG") if name in os.environ]
-    environment += [f"PYTHONPATH={Path(__file__).parents[2]}"] * as_module
+    if as_module:
+        environment.append(f"PYTHONPATH={Path(__file__).parents[2]}")
     commands = {
         "universe": "local",
         "executable": sys.executable,

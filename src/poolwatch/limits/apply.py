@@ -6,7 +6,7 @@ import math
 import os
 import syslog
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from poolwatch import storage
 from poolwatch.condor import collector
@@ -36,14 +36,13 @@ def run(settings: Settings, follow: bool) -> dict[str, Value]:
         began = time.monotonic()
         with cycle.lock(APPLY_JOB, ADMIN_DIR):
             values, all_are_in, failure = _once(settings, measured, minute)
-            error = {"error_kind": failure.kind, "error": str(failure)} if failure else {}
-            status.save(APPLY_JOB, replace(outcome, **error))  # type: ignore[arg-type]
+            status.save(APPLY_JOB, outcome.ended_by(failure) if failure else outcome)
         pause = max(RECHECK_SECONDS, 4 * (time.monotonic() - began))  # a large collector is kept busy a fifth at most
         if not follow or (all_are_in and not measured) or time.time() + pause >= minute + 60:
             break
         time.sleep(pause)
     syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
-    applied = ", ".join(f"{name} {max(value.limit - value.ended, 0)}" for name, value in values.items())
+    applied = ", ".join(f"{name} {value.current}" for name, value in values.items())
     syslog.syslog(syslog.LOG_ERR if failure else syslog.LOG_INFO, f"{APPLY_JOB}: {failure or applied or 'floors'}")
     if failure:
         raise failure

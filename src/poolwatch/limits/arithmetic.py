@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from poolwatch.hostnames import same_host, short
+
 
 def seat_limit(issued: int, in_use: int, covered: int, reserve: int) -> int:
     """Seats that claims cover are added back, or the negotiator would subtract them a second time."""
@@ -22,16 +24,6 @@ def added_space(policy: str, claimed: int, credit: int) -> int:
 
 def credit(claim_and_written: list[tuple[float, int]], max_credit: int) -> int:
     return min(sum(min(int(claim), written) for claim, written in claim_and_written), max_credit)
-
-
-def short(host: str) -> str:
-    return host.lower() if re.fullmatch(r"[0-9.]+", host) else host.lower().partition(".")[0]
-
-
-def same_host(one: str, other: str) -> bool:
-    """A short name is any long name's. Two long names must agree."""
-    one, other = one.lower().rstrip("."), other.lower().rstrip(".")
-    return one == other or short(one) == other or one == short(other)
 
 
 def in_pool(pool_hosts: str, *names: str) -> bool:

@@ -24,6 +24,10 @@ class Value:
     claims: dict[str, int] = field(default_factory=dict)  # of every run that was seen since the probe
     ended: int = 0  # what those that are gone had claimed
 
+    @property
+    def current(self) -> int:
+        return max(self.limit - self.ended, 0)
+
 
 def _whole(value: object) -> int | None:
     return value if type(value) is int and value >= 0 else None
@@ -67,10 +71,9 @@ def formula(limit: Limit, value: Value | None, lifetime: int) -> str:
     def until(seconds: int, amount: int, afterwards: object) -> str:
         return f"ifThenElse(time() < {value.heard + seconds}, {min(max(amount, 0), limit.ceiling)}, {afterwards})"
 
-    current = value.limit - value.ended
     if not value.credit or lifetime <= CREDIT_SECONDS:
-        return until(lifetime, current, limit.floor)
-    return until(CREDIT_SECONDS, current, until(lifetime, current - value.credit, limit.floor))
+        return until(lifetime, value.current, limit.floor)
+    return until(CREDIT_SECONDS, value.current, until(lifetime, value.current - value.credit, limit.floor))
 
 
 def limits_file(settings: Settings, values: Mapping[str, Value]) -> str:

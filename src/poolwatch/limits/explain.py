@@ -38,21 +38,21 @@ _FIGURES = {
 def explain(name: str | None, pool: str | None) -> list[dict[str, Any]]:
     """A limit that this host is configured for and that has no ad is listed too."""
     own = settings.load().limits if pool is None else []
-    pool = pool or (collector.own() if collector.runs_here() else None)
-    ads = {str(ad["Name"]): ad for ad in tools.ads(["condor_status", *tools.option("-pool", pool), "-subsystem", TYPE])}
+    address, published = collector.ask_any(pool, lambda address: (address, collector.read(address, [TYPE])))
+    ads = {str(ad["Name"]): ad for ad in published}
     for limit in own:
         unprobed = {"Floor": limit.floor, "UnknownReason": "the collector has no ad: see `poolwatch health`"}
         ads.setdefault(limit.name, unprobed)
     if name and name.lower() not in ads:
         raise PoolwatchError(f"no limit is called {name!r}: the limits are {', '.join(sorted(ads)) or 'none'}")
-    now = int(time.time())
+    now, negotiator = int(time.time()), _negotiator(address)
     return [
         {
             "name": each,
             **{key: ads[each].get(attribute) for key, attribute in _FIGURES.items()},
             "age_seconds": _age(ads[each].get("LastHeardFrom"), now),
             "last_good_age_seconds": _age(ads[each].get("LastGoodTime"), now),
-            "in_force": _in_force(each, pool),
+            "in_force": _in_force(each, negotiator) if negotiator else None,
         }
         for each in ([name.lower()] if name else sorted(ads))
     ]
@@ -62,15 +62,17 @@ def _age(then: object, now: int) -> int | None:
     return max(now - then, 0) if isinstance(then, int) else None
 
 
-def _in_force(name: str, pool: str | None) -> int | None:
+def _negotiator(pool: str) -> str | None:
+    locate = ["condor_status", "-pool", pool, "-negotiator", "-limit", "1"]
+    return next((address for (address,) in tools.rows(locate, [tools.text("MyAddress")], collector.TIMEOUT)), None)
+
+
+def _in_force(name: str, negotiator: str) -> int | None:
     """None where the negotiator cannot be asked, or has no such limit."""
     if not name.replace(".", "_").isidentifier():
         return None
     try:
-        locate = ["condor_status", *tools.option("-pool", pool), "-negotiator", "-limit", "1"]
-        for (address,) in tools.rows(locate, ["MyAddress"], collector.TIMEOUT):
-            command = ["condor_config_val", "-address", str(address), f"{name}_LIMIT"]
-            return expressions.whole_number(tools.output(command, collector.TIMEOUT))
+        formula = tools.output(["condor_config_val", "-address", negotiator, f"{name}_LIMIT"], collector.TIMEOUT)
     except tools.ToolError:
-        pass
-    return None
+        return None
+    return expressions.whole_number(formula)

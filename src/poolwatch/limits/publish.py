@@ -11,8 +11,9 @@ from poolwatch import storage
 from poolwatch.condor import collector
 from poolwatch.condor.collector import Ad
 from poolwatch.errors import PoolwatchError
+from poolwatch.hostnames import same_host
 from poolwatch.installation import STATE_DIR
-from poolwatch.limits import arithmetic, claims, licenses, lmstat, volumes
+from poolwatch.limits import claims, licenses, lmstat, volumes
 from poolwatch.limits.settings import License, Limit, Settings, Volume
 from poolwatch.publishing.cycle import Cycle, Report
 from poolwatch.publishing.heartbeat import one_line
@@ -67,7 +68,7 @@ def _audience(limits: Sequence[Limit], own: str | None) -> dict[str, set[str]]:
     others = [
         address
         for address in (collector.of_pool() if hosted or not own else [])
-        if not (own and arithmetic.same_host(address.partition(":")[0], collector.host_name()))
+        if not (own and collector.is_on_this_host(address))
     ]
     return {**dict.fromkeys(others, hosted), **({own: {limit.name for limit in limits}} if own else {})}
 
@@ -87,7 +88,7 @@ def probed_here(settings: Settings) -> list[Limit]:
     return [
         limit
         for limit in settings.limits
-        if (any(arithmetic.same_host(limit.host, name) for name in names) if limit.host else collector.runs_here())
+        if (any(same_host(limit.host, name) for name in names) if limit.host else collector.runs_here())
     ]
 
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from poolwatch.condor import tools
+from poolwatch.condor.job_codes import JOB_ID_EXPRESSION
 from poolwatch.condor.tools import number, text
 
-JOB_ID = re.compile(r"[0-9]+(\.[0-9]+)?")
 HISTORY_TIMEOUT = 10
 MOST_FINISHED = 1000
 
@@ -57,7 +56,7 @@ class Job(NamedTuple):
 
 FIELDS = [
     "GlobalJobId",
-    'strcat(ClusterId, ".", ProcId)',
+    JOB_ID_EXPRESSION,
     text("Owner"),
     "JobStatus",
     "JobUniverse",
@@ -72,7 +71,9 @@ FIELDS = [
 
 def queued(selection: Selection, timeout: float = tools.TIMEOUT) -> list[Job]:
     command = ["condor_q", *selection.place, *selection.words]
-    command += ["-allusers"] * selection.all_users + ["-global"] * selection.all_schedds
+    command += [
+        flag for flag, given in (("-allusers", selection.all_users), ("-global", selection.all_schedds)) if given
+    ]
     command += [word for constraint in selection.constraints for word in ("-constraint", constraint)]
     return [Job(*row) for row in tools.rows(command, FIELDS, timeout) if isinstance(row[0], str)]
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from poolwatch.condor import job_codes
 from poolwatch.load.jobs import Job
 from poolwatch.load.slots import Slot
 
-STATUSES = {1: "idle", 2: "running", 3: "removed", 4: "finished", 5: "held", 6: "running", 7: "suspended"}
+STATUSES = {**job_codes.QUEUED, job_codes.REMOVED: "removed", job_codes.COMPLETED: "finished"}
 ON_A_SLOT = ("running", "suspended")
 
-_PARALLEL = 11
-_WITHOUT_A_SLOT = {7: "on the access point", 12: "on the access point", 9: "in another batch system"}
+_WITHOUT_A_SLOT = {
+    job_codes.SCHEDULER_UNIVERSE: "on the access point",
+    job_codes.LOCAL_UNIVERSE: "on the access point",
+    job_codes.GRID_UNIVERSE: "in another batch system",
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def join(
 
 def _own(job: Job, slots: list[Slot]) -> list[Slot]:
     """The ad of a slot that the job has left can linger in the collector."""
-    return [slot for slot in slots if job.universe == _PARALLEL or slot.name == job.slot]
+    return [slot for slot in slots if job.universe == job_codes.PARALLEL_UNIVERSE or slot.name == job.slot]
 
 
 def _without_figures(job: Job, now: int) -> JobLoad:
@@ -88,15 +92,9 @@ def _without_figures(job: Job, now: int) -> JobLoad:
         note = f"in the pool {job.remote_pool}, which this pool cannot see"
     else:
         note = "on a slot that this pool's collector does not show (yet)"
-    return replace(
-        load,
-        note=note,
-        slot=job.slot,
-        run_seconds=max(now - job.started, 0) if job.started else None,
-        cpus_average=round(job.cpu_seconds / job.cpu_counted_for, 3)
-        if job.cpu_seconds and job.cpu_counted_for
-        else None,
-    )
+    run_seconds = max(now - job.started, 0) if job.started else None
+    average = round(job.cpu_seconds / job.cpu_counted_for, 3) if job.cpu_seconds and job.cpu_counted_for else None
+    return replace(load, note=note, slot=job.slot, run_seconds=run_seconds, cpus_average=average)
 
 
 def total(figures: Iterable[float | None]) -> float | None:

@@ -6,7 +6,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from poolwatch.condor import tools
+from poolwatch.condor.job_codes import JOB_ID, RUNNING
 from poolwatch.condor.tools import number, text
+from poolwatch.hostnames import same_host
 from poolwatch.load import jobs, joining, slots
 from poolwatch.load.jobs import Job, Selection
 from poolwatch.load.joining import JobLoad
@@ -31,7 +33,7 @@ def _in_queue_or_history(selection: Selection) -> list[Job]:
         return found
     ids = {job.id for job in found}
     ids |= {job_id.partition(".")[0] for job_id in ids}
-    absent = [word for word in dict.fromkeys(selection.words) if jobs.JOB_ID.fullmatch(word) and word not in ids]
+    absent = [word for word in dict.fromkeys(selection.words) if JOB_ID.fullmatch(word) and word not in ids]
     return found + [job for job_id in absent for job in jobs.gone(selection, job_id)]
 
 
@@ -50,19 +52,17 @@ def _stalled(selection: Selection) -> dict[Job, int]:
     fields = [
         number("StalledSince"),
         *map(text, ["GlobalJobId", "JobId", "Owner"]),
-        "2",
-        "undefined",
+        str(RUNNING),
+        "undefined",  # the universe
         *map(number, ["RequestCpus", "RequestMemory", "JobStart"]),
         *map(text, ["Slot", "StartdIpAddr"]),
     ]
     found = {
-        Job(*row): since
-        for since, *row in tools.rows(command, fields)
-        if row[0] and jobs.JOB_ID.fullmatch(row[1] or "")
+        Job(*row): since for since, *row in tools.rows(command, fields) if row[0] and JOB_ID.fullmatch(row[1] or "")
     }
     return {
         job: since
         for job, since in found.items()
         if (not selection.words or any(map(job.is_selected_by, selection.words)))
-        and (not selection.schedd or f"{job.schedd.lower()}.".startswith(f"{selection.schedd.lower()}."))
+        and (not selection.schedd or same_host(job.schedd, selection.schedd))
     }

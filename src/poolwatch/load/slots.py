@@ -58,10 +58,10 @@ def direct(ids_by_startd: Mapping[str, Collection[str]], timeout: float) -> list
 
     def ask(startd: str) -> list[Slot]:
         left = deadline - time.monotonic()
+        if left <= 0:
+            return []
         try:
-            return (
-                _query(["-direct", startd], tools.among("GlobalJobId", ids_by_startd[startd]), left) if left > 0 else []
-            )
+            return _query(["-direct", startd], tools.among("GlobalJobId", ids_by_startd[startd]), left)
         except tools.ToolError:
             return []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from poolwatch.condor.job_codes import RUNNING
 from poolwatch.load.jobs import Job
 from poolwatch.load.joining import total
 from poolwatch.load.settings import Settings
@@ -55,7 +56,7 @@ def after_slot(watch: Watch | None, slot: Slot, settings: Settings) -> Watch | N
 
 def after_job(watch: Watch, slot: Slot, job: Job | None, settings: Settings) -> Watch | None:
     """What the schedd knows besides: transfers, and the CPU time of children too brief for the slot to see."""
-    if job is None or job.status != 2 or job.transferring:
+    if job is None or job.status != RUNNING or job.transferring:
         return None
     if job.cpu_seconds is None or job.cpu_seconds <= watch.cpu_seconds:
         return watch

@@ -8,13 +8,13 @@ from itertools import count, takewhile
 from typing import Any
 
 from poolwatch.condor import tools
+from poolwatch.condor.job_codes import HELD, IDLE, REMOVED
 from poolwatch.errors import PoolwatchError
 from poolwatch.load import jobs
 from poolwatch.load.jobs import Selection
 from poolwatch.load.joining import STATUSES
 
 _PREFIX = "MachineAttr"
-_IDLE, _REMOVED, _HELD = 1, 3, 5
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,8 @@ def of_job(ad: Mapping[str, Any]) -> JobHistory:
 
 def _left_its_slot_unfinished(ad: Mapping[str, Any]) -> bool:
     """The schedd then shifts the list to make room for the next start, and leaves index 0 as it was."""
-    status = ad.get("LastJobStatus") if ad["JobStatus"] == _REMOVED else ad["JobStatus"]
-    return status in (_IDLE, _HELD) and "RemoteHost" not in ad
+    status = ad.get("LastJobStatus") if ad["JobStatus"] == REMOVED else ad["JobStatus"]
+    return status in (IDLE, HELD) and "RemoteHost" not in ad
 
 
 def _recorded(ad: Mapping[str, Any]) -> dict[str, list[Any]]:

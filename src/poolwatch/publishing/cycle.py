@@ -68,7 +68,7 @@ def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
     except Exception as error:
         failure = error if isinstance(error, PoolwatchError) else PoolwatchError(f"{type(error).__name__}: {error}")
         with suppress(OSError):  # a full disk must not hide the first error
-            status.save(cycle.job, replace(outcome, error_kind=failure.kind, error=str(failure)))
+            status.save(cycle.job, outcome.ended_by(failure))
         raise failure from error
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -9,7 +9,7 @@ from typing import Callable
 
 from poolwatch.condor import collector
 from poolwatch.condor.collector import Ad
-from poolwatch.condor.expressions import quote
+from poolwatch.condor.tools import quote
 from poolwatch.errors import PoolwatchError
 from poolwatch.installation import TOKEN_DIR
 from poolwatch.publishing import heartbeat

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from poolwatch import storage
+from poolwatch.errors import PoolwatchError
 from poolwatch.installation import ADMIN_DIR, APPLY_JOB, STATE_DIR
 
 
@@ -17,6 +18,9 @@ class CycleStatus:
     error: str | None = None
     failing: list[str] = field(default_factory=list)  # the sources that it could not read
     interval: int | None = None  # for a job with no heartbeat to show its age
+
+    def ended_by(self, failure: PoolwatchError) -> CycleStatus:
+        return replace(self, error_kind=failure.kind, error=str(failure))
 
 
 def _path(job: str) -> Path:

@@ -43,9 +43,8 @@ class Starter:
     def save(self, lines: "list[str]") -> None:
         self._lines += lines
         if len(self._lines) > _MOST_LINES_SENT:  # the file goes whole each time, and its figures are running totals
-            self._lines = [line for index, line in enumerate(self._lines[::-1]) if index % 2 == 0 or line[0] == "{"][
-                ::-1
-            ]
+            last = len(self._lines) - 1
+            self._lines = [line for index, line in enumerate(self._lines) if (last - index) % 2 == 0 or line[0] == "{"]
         # A file is emptied before it is sent, and the sampler may be ended just then: so two take turns.
         self._put(self._turns[0], "".join(self._lines).encode())
         self._turns.reverse()
