@@ -137,6 +137,26 @@ def container(hosts):
     dag.run(f"condor_rm {dag.cluster}")
 
 
+def unstartable(hosts, command):
+    """A script whose interpreter is missing is held, and runs once it is mended and released."""
+    nodes = {"script": described(executable="job.sh"), "local": described("universe = local\n", "job.sh")}
+    dag = dag_in(hosts.ap1, f"unstartable-{command[0]}", nodes)
+    dag.run("printf '#!/shared/none\\necho ran\\n' > job.sh; chmod +x job.sh")
+    held = f"-constraint 'DAGManJobId == {dag.submit(command).cluster} && JobStatus == {jobs.HELD}'"
+    wait_for(lambda: len(jobs.ads(dag.user, held, "HoldReason")) == 2, "both jobs to be held", timeout=90)
+    assert all("Failed to execute" in job["HoldReason"] for job in jobs.ads(dag.user, held, "HoldReason"))
+    dag.run(f"sed -i s,/shared/none,/bin/sh, job.sh; condor_release {held}")
+    assert (dag.verdict(), dag.files()["script.0.out"], dag.files()["local.0.out"]) == (0, "ran\n", "ran\n")
+
+
+def own_exit_hold(hosts):
+    dag = dag_in(hosts.ap1, "own-hold", {"only": described("arguments = exit 3\non_exit_hold = ExitCode == 3\n")})
+    held = f"-constraint 'DAGManJobId == {dag.submit().cluster} && JobStatus == {jobs.HELD}'"
+    (job,) = wait_for(lambda: jobs.ads(dag.user, held, "HoldReason"), "the job to be held", timeout=90)
+    assert "'ExitCode == 3' evaluated to TRUE" in job["HoldReason"]
+    dag.run(f"condor_rm {dag.cluster}")
+
+
 def schedd_restart(hosts):
     dag = patient(hosts.ap2, "restart")
     dag.run("cp slow.sub after.sub; printf 'JOB after after.sub\\nPARENT slow CHILD after\\n' >> work.dag")
@@ -156,13 +176,22 @@ def schedd_restart(hosts):
 
 
 STORIES = {
-    **{
-        story.__name__: story
-        for story in (evicted, removed, sampler_killed, as_a_service_node, short_jobs_between_polls)
-    },
-    **{story.__name__: story for story in (collectl, own_tool, missing_tool, full_disk, container, schedd_restart)},
+    "evicted": evicted,
+    "removed": removed,
+    "sampler_killed": sampler_killed,
+    "as_a_service_node": as_a_service_node,
+    "short_jobs_between_polls": short_jobs_between_polls,
+    "collectl": collectl,
+    "own_tool": own_tool,
+    "missing_tool": missing_tool,
+    "full_disk": full_disk,
+    "container": container,
+    "own_exit_hold": own_exit_hold,
+    "schedd_restart": schedd_restart,
     "rescued_plain": lambda hosts: rescued(hosts, MONITORED, PLAIN),
     "rescued_monitored": lambda hosts: rescued(hosts, PLAIN, MONITORED),
+    "unstartable_plain": lambda hosts: unstartable(hosts, PLAIN),
+    "unstartable_monitored": lambda hosts: unstartable(hosts, MONITORED),
 }
 
 

@@ -75,7 +75,7 @@ def test_the_sampler_does_not_count_itself(tmp_path):
 
 
 def test_an_orphan_and_its_io_are_counted(tmp_path):
-    run(tmp_path, "sh", "-c", "(sh -c 'head -c 9M /dev/zero >/dev/null; sleep 0.5' &); sleep 0.8")
+    run(tmp_path, "sh", "-c", "(sh -c 'head -c 9M /dev/zero >/dev/null; sleep 1' &); sleep 1.5")
     assert last_sample(tmp_path)["written_bytes"] >= 9 * 2**20
 
 
@@ -116,6 +116,27 @@ def test_a_spare_copy_of_the_executable_goes_only_from_the_batch_systems_scratch
         [wrapping.prepare(tmp_path / "data", None) / wrapping.WRAPPER], env=env, cwd=tmp_path / working_in, check=True
     )
     assert (tmp_path / working_in / "job").exists() is stays
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "holds", "status"),
+    [
+        (None, 0, "true", -61),
+        (None, 0, "false", 127),
+        ("#!/bin/sh\r\nexit 5\r\n", 0o755, "true", -61),
+        ("#!/no/such/perl -w\n", 0o755, "true", -61),
+        ("#!/bin/sh\nexit 5\n", 0o644, "true", -61),
+        ("#! \t/bin/sh\t-e \nexit 61\n", 0o755, "true", 61),
+        ("#!/usr/bin/env no-such-perl\n", 0o755, "true", 127),
+        ("exit 5\n", 0o755, "true", 5),
+    ],
+)
+def test_only_an_executable_that_surely_cannot_start_ends_by_the_signal_that_holds(tmp_path, text, mode, holds, status):
+    if text:
+        (tmp_path / "job").write_bytes(text.encode())
+        (tmp_path / "job").chmod(mode)
+    env = {"POOLWATCH_COMMAND": f"{tmp_path}/job", "POOLWATCH_SENT": "no", "POOLWATCH_HOLDS": holds}
+    assert subprocess.run([wrapping.prepare(tmp_path / "data", None) / wrapping.WRAPPER], env=env).returncode == status
 
 
 def test_the_packed_sampler_runs_by_itself(tmp_path):

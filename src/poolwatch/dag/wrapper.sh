@@ -3,7 +3,8 @@
 # and then becomes the job. Whatever fails here, the job runs as it would have.
 poolwatch_samples=@SAMPLES@ poolwatch_tool=@TOOL@ poolwatch_start=@START@
 poolwatch_command=$POOLWATCH_COMMAND poolwatch_name=$POOLWATCH_NAME poolwatch_sent=$POOLWATCH_SENT
-unset POOLWATCH_COMMAND POOLWATCH_NAME POOLWATCH_SENT
+poolwatch_holds=$POOLWATCH_HOLDS
+unset POOLWATCH_COMMAND POOLWATCH_NAME POOLWATCH_SENT POOLWATCH_HOLDS
 
 case $0 in /*) poolwatch_self=$0 ;; *) poolwatch_self=$PWD/${0#./} ;; esac
 if [ "$poolwatch_sent" != no ] && [ "$poolwatch_self" != "${poolwatch_samples%/*}/${0##*/}" ]; then
@@ -16,7 +17,8 @@ fi
 case $poolwatch_command in /*) ;; *) poolwatch_command=$PWD/$poolwatch_command ;; esac
 
 poolwatch_sample() {
-    "$1" -I -S -c "$poolwatch_start" "$poolwatch_self" $$ "$poolwatch_samples" "$poolwatch_name" 0 "$poolwatch_tool"
+    "$1" -I -S -c "$poolwatch_start" "$poolwatch_self" $$ "$poolwatch_samples" "$poolwatch_name" 0 "$poolwatch_tool" \
+        "$poolwatch_command"
 }
 {
     if [ -x /usr/bin/python3 ]; then
@@ -26,6 +28,8 @@ poolwatch_sample() {
     else
         (poolwatch_sample python3 &) # it may be on a slow file system, so the job does not wait
     fi
+    # The executable cannot start. The transform has this signal, which no real job dies of, hold the job.
+    [ "$? $poolwatch_holds" != "61 true" ] || kill -61 $$
     # A shell sets some variables, and drops those with odd names, such as bash's exported functions.
     poolwatch_restored=$(
         PATH=/usr/bin:/bin LC_ALL=C

@@ -6,6 +6,7 @@ import time
 
 from . import procfs
 from .sinks import ENDED, Directory, Starter
+from .starting import CANNOT_START, surely_fails
 from .tool import Tool
 from .tree import Tree
 
@@ -24,8 +25,10 @@ def pause_after(elapsed: float) -> float:
 
 
 def main(arguments: "list[str]") -> None:
-    """PID DIRECTORY NAME INTERVAL TOOL. Returns once the first sample is saved, and leaves the sampler running."""
-    pid, directory, name, interval, tool = arguments
+    """PID DIRECTORY NAME INTERVAL TOOL [COMMAND]. Ends once the first sample is saved, and leaves the sampler."""
+    pid, directory, name, interval, tool, *command = arguments
+    if command and surely_fails(command[0]):
+        os._exit(CANNOT_START)
     waiting, ready = os.pipe()
     if os.fork():
         os.close(ready)

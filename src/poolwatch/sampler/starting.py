@@ -1,0 +1,29 @@
+"""Tell beforehand that a job's executable cannot start, since HTCondor would then hold the job."""
+
+import os
+
+CANNOT_START = 61  # the exit status that tells the wrapper so
+
+
+def surely_fails(command: str) -> bool:
+    """In any doubt, False: a job that could run must run."""
+    if _is_no_program(command):
+        return True
+    try:
+        with open(command, "rb") as file:
+            first_line = file.readline(256)
+    except OSError:  # it may be executable without being readable
+        return False
+    if not first_line.startswith(b"#!") or not first_line.endswith(b"\n"):
+        return False
+    # As the kernel reads it, to which the carriage return of a Windows line is part of the name.
+    interpreter = first_line[2:-1].replace(b"\t", b" ").strip(b" ").partition(b" ")[0].partition(b"\0")[0]
+    return bool(interpreter) and _is_no_program(interpreter)
+
+
+def _is_no_program(path: "str | bytes") -> bool:
+    """By the mode, since a network file system may answer access() otherwise than it answers exec()."""
+    try:
+        return not os.stat(path).st_mode & 0o111 or os.path.isdir(path)
+    except OSError as error:
+        return isinstance(error, (FileNotFoundError, NotADirectoryError))
