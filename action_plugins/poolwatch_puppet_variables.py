@@ -61,11 +61,12 @@ def of_host(
     info: Mapping[str, Any], hiera: Sequence[str], submits: bool, executes: bool
 ) -> tuple[dict[str, Any], list[str]]:
     settings = SITE["with_hiera"](info["settings"], list(map(hiera_layer, hiera)))
-    parts = [SITE["for_access_point"](settings)] * submits + [
-        SITE["for_execute_point"](settings, can_advertise)
-    ] * executes
+    parts = [SITE["for_access_point"](settings)] if submits else []
+    if executes:
+        parts.append(SITE["for_execute_point"](settings, can_advertise))
     notes = [note for _, notes in parts for note in notes]
-    notes += [f"{info['purges']}: choose poolwatch_puppet_mode, coexist or take_over."] * bool(info["purges"])
+    if info["purges"]:
+        notes.append(f"{info['purges']}: choose poolwatch_puppet_mode, coexist or take_over.")
     notes += [
         f"To retire it, name {json.dumps(entry['name'])} in poolwatch_puppet_remove_cron: {entry['command']}"
         for entry in info["cron"]

@@ -95,7 +95,7 @@ from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, files, knobs, program, verdicts
+from ..module_utils import classads, daemons, files, knobs, program, verdicts
 from ..module_utils.condor_text import InputError, attribute_name
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError, complaint, run
@@ -126,7 +126,7 @@ def query(pool: str | None, ad_type: str, constraint: str, attributes: Sequence[
 
 def look_for_ads(params: dict[str, Any], pool: str | None) -> Look:
     constraint = " ".join(params["constraint"].splitlines())
-    if knobs.unparsable({"constraint": constraint}):
+    if classads.unparsable({"constraint": constraint}):
         raise InputError(f"the constraint {constraint!r} does not parse as a ClassAd expression")
     if params["this_host"]:
         constraint = f'Machine == "{knobs.value_of("FULL_HOSTNAME")}" && ({constraint})'

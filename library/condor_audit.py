@@ -17,6 +17,9 @@ options:
     description: Also check that a Python here can run the poolwatch program.
     type: bool
     default: false
+  python:
+    description: The interpreter that is to run it. By default, any that can.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -38,29 +41,49 @@ findings:
 
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, findings, knobs, program, puppet
-from ..module_utils.condor_text import words
+from ..module_utils import crontabs, daemons, files, findings, knobs, program, puppet, rehearsal
 from ..module_utils.findings import Finding
+from ..module_utils.knobs import Knob
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError
 
 PREFIXES = ("SCHEDD", "SUBMIT", "STARTD")
+DEEPEST_IF = 3
+
+
+def stages(sources: list[str]) -> Iterator[dict[str, Knob]]:
+    """The shared lists as they stand after each file, and within one after each line that may set one."""
+    for index, source in enumerate(sources):
+        if index and Path(source).is_file():
+            for beginning in findings.beginnings(files.read(Path(source)) or ""):
+                yield from stage_within(sources[:index], source, beginning)
+        with rehearsal.root_file(sources[: index + 1], "", []) as root:
+            yield knobs.in_files(findings.SHARED_LISTS, root=root)
+
+
+def stage_within(earlier: list[str], source: str, beginning: str) -> list[dict[str, Knob]]:
+    """Open `if` blocks are closed until HTCondor takes the text. If it never does, there is no stage."""
+    for depth in range(DEEPEST_IF + 1):
+        with suppress(HostError), rehearsal.root_file(earlier, beginning + "\nendif" * depth, []) as root:
+            candidate = str(Path(root).with_name(rehearsal.CANDIDATE))
+            found = knobs.in_files(findings.SHARED_LISTS, root=root)
+            return [
+                {name: replace(knob, source=knob.source.replace(candidate, source)) for name, knob in found.items()}
+            ]
+    return []
 
 
 def of_files() -> Iterator[Finding]:
     sources = knobs.sources()
     yield from findings.lost_defaults(knobs.in_files([findings.SYSTEM_LIST, findings.SYSTEM_LENGTH], "schedd"))
-    stages = []
-    for count in range(1, len(sources) + 1):
-        with knobs.rehearsal(sources[:count], "", []) as root:
-            stages.append(knobs.in_files(findings.SHARED_LISTS, root=root))
-    yield from findings.assigned_over(stages)
+    yield from findings.assigned_over(list(stages(sources)))
     defined = knobs.dump()
     for prefix in PREFIXES:
         if names := [name.partition(".")[2] for name in defined if name.startswith(f"{prefix}.")]:
@@ -68,7 +91,7 @@ def of_files() -> Iterator[Finding]:
     yield from findings.leftovers(sources[1:])
 
 
-def differences_of(daemon: str, address: str) -> dict[str, knobs.Knob]:
+def differences_of(daemon: str, address: str) -> dict[str, Knob]:
     written, live = knobs.dump(["-subsystem", daemon.upper()]), knobs.dump(["-address", address])
     unlike = {name for name in {*written, *live} if written.get(name) != live.get(name)}
     names = sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in unlike})
@@ -81,28 +104,31 @@ def of_daemons() -> Iterator[Finding]:
 
 
 def of_puppet(needs_program: bool) -> Iterator[Finding]:
-    directories = words(knobs.value_of("LOCAL_CONFIG_DIR"))[-1:]
-    paths = [Path(directory, "99_poolwatch-slot.conf") for directory in directories]
-    for path in paths + [program.cron_path("ads")] * needs_program:
-        if threat := puppet.threat(path):
-            fix = "run from_puppet.yml with poolwatch_puppet_mode set to coexist or take_over"
-            yield Finding("puppet_purges", f"{threat}, so poolwatch's files would not last", fix, str(path.parent))
+    directories = knobs.drop_in_directories()
+    threats = {directory: puppet.threat_to_drop_ins(directories) for directory in directories[-1:]}
+    if needs_program:
+        threats[crontabs.CRON_D] = puppet.threat(program.cron_path("ads"))
+    fix = "run from_puppet.yml with poolwatch_puppet_mode set to coexist or take_over"
+    for directory, threat in threats.items():
+        if threat:
+            yield Finding("puppet_purges", f"{threat}, so poolwatch's files would not last", fix, str(directory))
 
 
-def of_python(needs_program: bool) -> Iterator[Finding]:
+def of_python(needs_program: bool, python: str | None) -> Iterator[Finding]:
     if sys.version_info < (3, 9):  # noqa: UP036 - an audit must run where a deploy cannot
         fix = "install Python 3.9 or later, and set ansible_python_interpreter"
         yield Finding("unsupported_python", f"Ansible uses Python {sys.version.split()[0]} here", fix, sys.executable)
     try:
         if needs_program:
-            program.find_python(None)
+            program.find_python(python)
     except HostError as error:
-        yield Finding("unsupported_python", *str(error).split(": ", 1))  # type: ignore[arg-type]
+        message, _, fix = str(error).partition(": ")
+        yield Finding("unsupported_python", message, fix)
 
 
 def audit(module: AnsibleModule) -> dict[str, Any]:
     needs_program = module.params["needs_program"]
-    found = list(of_python(needs_program))
+    found = list(of_python(needs_program, module.params["python"]))
     for part in (of_files(), of_puppet(needs_program), of_daemons()):
         try:
             found.extend(part)
@@ -114,7 +140,8 @@ def audit(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
-    finish(AnsibleModule({"needs_program": {"type": "bool", "default": False}}, supports_check_mode=True), audit)
+    options = {"needs_program": {"type": "bool", "default": False}, "python": {"type": "str"}}
+    finish(AnsibleModule(options, supports_check_mode=True), audit)
 
 
 if __name__ == "__main__":

@@ -130,13 +130,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import daemons, drop_in, files, knobs
+from ..module_utils import classads, daemons, drop_in, files, knobs, rehearsal
 from ..module_utils.changes import Change
 from ..module_utils.condor_text import InputError, unique, words
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError
+from ..module_utils.wishes import Wishes, wishes_from
 
-evaluate = cache(knobs.evaluate)
+evaluate = cache(classads.evaluate)
 
 
 def locate(name: str) -> tuple[Path, list[str]]:
@@ -155,28 +156,28 @@ def locate(name: str) -> tuple[Path, list[str]]:
 def rehearse(module: AnsibleModule, path: Path, directories: list[str]) -> tuple[Change, dict[str, str]]:
     """The change to the file, and the values that the daemon will then hold."""
     daemon = module.params["daemon"]
-    wishes = drop_in.wishes_from(module.params) if module.params["state"] == "present" else drop_in.Wishes()
+    wishes = wishes_from(module.params) if module.params["state"] == "present" else Wishes()
     # What the old file set must be read back too, to see it go. The old file is in our own form.
     old_names = re.findall(r"^([\w.]+) @?=", files.read(path) or "", re.MULTILINE)
     names = unique([*wishes.names, *old_names])
     if not names:
         return Change.to(path, None), {}
-    before, after = knobs.reading_order(knobs.sources(), path, directories)
-    with knobs.rehearsal(before, "", after) as root:
+    before, after = rehearsal.reading_order(knobs.sources(), path, directories)
+    with rehearsal.root_file(before, "", after) as root:
         site = knobs.in_files(names, daemon, root)
     content = drop_in.render(wishes, site, evaluate)
     problems = drop_in.clashes(wishes, site, knobs.built_in(wishes.advertised)) if wishes.advertised else []
-    with knobs.rehearsal(before, content or "", after) as root:
+    with rehearsal.root_file(before, content or "", after) as root:
         result = knobs.in_files(names, daemon, root)
         problems += drop_in.unmet(wishes, result, evaluate)
         if daemon == "schedd":  # condor_submit reads an access point's settings under its own prefix
             problems += drop_in.unmet(wishes, knobs.in_files(names, "submit", root), evaluate)
     problems += [
         f"{name} = {result[name].value} does not parse as a ClassAd expression"
-        for name in knobs.unparsable({name: result[name].value for name in [*wishes.expressions, *wishes.formulas]})
+        for name in classads.unparsable({name: result[name].value for name in [*wishes.expressions, *wishes.formulas]})
     ]
     problems += [
-        f"{name}: {fault}" for name, rules in wishes.transforms.items() if (fault := knobs.transform_fault(rules))
+        f"{name}: {fault}" for name, rules in wishes.transforms.items() if (fault := classads.transform_fault(rules))
     ]
     if problems:
         raise InputError(f"{path} was not changed. " + ". ".join(unique(problems)) + ".")

@@ -87,6 +87,13 @@ def limit_probes() -> list[str]:
     return run(["condor_status", "-pool", address, *query]).stdout.split() if address else []
 
 
+def retire(module: AnsibleModule, job: str, removals: list[Change]) -> None:
+    for removal in removals:
+        journal.note(removal.path)
+    for warning in program.retire(job):
+        module.warn(warning)
+
+
 def converge(module: AnsibleModule) -> dict[str, Any]:
     jobs = module.params["jobs"]
     changes = {job: changes_for(job, settings, module.check_mode) for job, settings in jobs.items()}
@@ -100,10 +107,11 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
             program.STATE_DIR.chmod(0o755)
             os.chown(program.STATE_DIR, *account_of(program.USER)[2:4])
         for job, needed in changes.items():
-            for change in needed:
-                journal.note(change.path) if jobs[job] is None else change.apply()
-            for warning in program.retire(job) if jobs[job] is None else []:
-                module.warn(warning)
+            if jobs[job] is None:
+                retire(module, job, needed)
+            else:
+                for change in needed:
+                    change.apply()
     return {
         "changed": any(changes.values()) or lacks_state_directory,
         "diff": [change.diff for needed in changes.values() for change in needed],

@@ -61,7 +61,6 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import crontabs, files, findings, journal, knobs, outside, puppet, undoing
-from ..module_utils.condor_text import words
 from ..module_utils.outcome import finish
 from ..module_utils.processes import HostError
 
@@ -74,9 +73,9 @@ def keep_settings(module: AnsibleModule) -> None:
 
 
 def coexist(module: AnsibleModule) -> dict[str, Any]:
-    directories, root = words(knobs.value_of("LOCAL_CONFIG_DIR")), Path(knobs.sources()[0])
+    directories, root = knobs.drop_in_directories(), Path(knobs.sources()[0])
     agent = puppet.agent()
-    needed = bool(agent and directories and puppet.threat(Path(directories[-1], "99_poolwatch-slot.conf")))
+    needed = bool(puppet.threat_to_drop_ins(directories))
     if agent and needed and (root in agent.managed_files() or puppet.threat(root)):
         raise HostError(
             f"Puppet purges {directories[-1]} and owns {root}. Add this to the host's Hiera data, let Puppet run,"
@@ -90,7 +89,7 @@ def coexist(module: AnsibleModule) -> dict[str, Any]:
         outside.DIRECTORY.mkdir(parents=True, exist_ok=True)
         files.edit(root, after)
         for path, daemon in undoing.our_drop_ins().items():  # a copy left behind would be read twice
-            if path.parent == Path(directories[-1]):
+            if path.parent == directories[-1]:
                 for place in (path, outside.DIRECTORY / path.name):
                     journal.note(place, daemon)
                 shutil.move(path, outside.DIRECTORY / path.name)

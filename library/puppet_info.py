@@ -49,7 +49,6 @@ settings:
   returned: success
 """
 
-from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -78,13 +77,12 @@ def site_settings() -> dict[str, str]:
 def report(module: AnsibleModule) -> dict[str, Any]:
     agent = puppet.agent()
     managed = agent.managed_files() if agent else {}
-    directories = words(knobs.value_of("LOCAL_CONFIG_DIR"))
     return {
         "changed": False,
         "present": bool(agent),
         "enabled": bool(agent and agent.is_enabled),
         "running": bool(agent and agent.is_running),
-        "purges": puppet.threat(Path(directories[-1], "99_poolwatch-slot.conf")) if directories else None,
+        "purges": puppet.threat_to_drop_ins(knobs.drop_in_directories()),
         "cron": [
             {"name": entry.name, "user": entry.user, "command": entry.command}
             for entry in crontabs.entries()

@@ -50,16 +50,19 @@ def lost_defaults(in_schedd: Mapping[str, Knob]) -> list[Finding]:
     return found
 
 
+def beginnings(text: str) -> list[str]:
+    """A file's text up to each line, after the first such, that starts with a shared list's name."""
+    starts = re.finditer(rf"^[ \t]*({'|'.join(SHARED_LISTS)})\b", text, re.MULTILINE | re.IGNORECASE)
+    return [text[: start.start()] for start in starts][1:]
+
+
 def assigned_over(stages: Sequence[Mapping[str, Knob]]) -> list[Finding]:
-    """`stages` has the shared lists as they stand after each file in turn."""
+    """`stages` has the shared lists as they stand at each point in turn."""
     found = []
     for before, after in zip(stages, stages[1:]):
         for name in SHARED_LISTS:
-            survivors = [
-                *words(after[name].value),
-                *words(stages[-1][name].value),
-                *SYSTEM_DEFAULTS * (name == SYSTEM_LIST),
-            ]
+            reported_apart = SYSTEM_DEFAULTS if name == SYSTEM_LIST else []
+            survivors = [*words(after[name].value), *words(stages[-1][name].value), *reported_apart]
             if lost := unique(words(before[name].value), besides=survivors):
                 earlier = f"set at {before[name].source}" if before[name].is_from_a_file else "HTCondor's default"
                 message = f"{name} is assigned, which discards {', '.join(lost)} ({earlier})"

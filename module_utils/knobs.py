@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..module_utils import outside
+from ..module_utils.condor_text import words
 from ..module_utils.processes import HostError, complaint, run
 
 OLDEST_CONDOR = (23, 9)
-CANDIDATE = "the-new-file"
 
 _ANSWER = re.compile(
     r"^(?:(?P<name>[\w.]+) (?:= ?(?P<line>[^\n]*)|@=\w+\n(?P<lines>.*?)\n@\w+)\n)?"
@@ -93,6 +89,11 @@ def value_of(name: str) -> str:
     return in_files([name])[name].value
 
 
+def drop_in_directories() -> list[Path]:
+    """In the order HTCondor reads them. poolwatch's drop-ins go in the last."""
+    return [Path(directory) for directory in words(value_of("LOCAL_CONFIG_DIR"))]
+
+
 def sources() -> list[str]:
     """The root file, then the local files and commands in the order HTCondor reads them."""
     done = run(["condor_config_val", "-config"])
@@ -100,63 +101,3 @@ def sources() -> list[str]:
     if not listed:
         raise HostError(f"HTCondor cannot read its configuration: {complaint(done)}")
     return listed
-
-
-def reading_order(current: Sequence[str], drop_in: Path, directories: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The other sources, split into those read before the drop-in and those read after it."""
-    earlier_directories = [Path(directory) for directory in directories[: directories.index(str(drop_in.parent))]]
-    others = [source for source in current if Path(source) != drop_in]
-    if directories == [str(outside.DIRECTORY)]:  # named from within another directory, and so read after everything
-        return others, []
-    position = 1
-    for index, source in enumerate(map(Path, others), start=1):
-        sorts_first = source.parent == drop_in.parent and bytes(source) < bytes(drop_in)
-        if sorts_first or source.parent in earlier_directories:
-            position = index
-    return others[:position], others[position:]
-
-
-@contextmanager
-def rehearsal(before: Sequence[str], content: str, after: Sequence[str]) -> Iterator[str]:
-    """A root file for HTCondor's tools that reads the host's real sources, with `content` among them."""
-    with tempfile.TemporaryDirectory() as scratch:
-        candidate, root = Path(scratch, CANDIDATE), Path(scratch, "root")
-        candidate.write_text(content, "utf-8")
-        includes = [
-            f"include command : {source[:-1]}" if source.endswith("|") else f"include ifexist : {source}"
-            for source in [*before, str(candidate), *after]
-        ]
-        lines = [f"CONFIG_ROOT = {Path(before[0]).parent}", *includes, "LOCAL_CONFIG_DIR =", "LOCAL_CONFIG_FILE ="]
-        root.write_text("\n".join([*lines, ""]), "utf-8", "surrogateescape")
-        yield str(root)
-
-
-def unparsable(expressions: dict[str, str]) -> list[str]:
-    """The names of those that HTCondor's own ClassAd parser rejects, in the syntax that daemons use."""
-
-    def all_parse(names: Sequence[str]) -> bool:
-        ad = "".join(f"Value{index} = {expressions[name]}\n" for index, name in enumerate(names))
-        parsed = run(["condor_status", "-ads:long", "-", "-json"], stdin=ad).stdout
-        return len(re.findall(r'^ *"Value\d+":', parsed, re.MULTILINE)) == len(names)
-
-    if not expressions or all_parse(list(expressions)):
-        return []
-    return [name for name in expressions if not all_parse([name])]
-
-
-def evaluate(expression: str) -> object:
-    """None for what is undefined, an error or no expression at all."""
-    done = run(["condor_status", "-ads:long", "-", "-af:V", "Value"], stdin=f"Value = {expression}\n")
-    try:
-        return json.loads(done.stdout)
-    except ValueError:
-        return None
-
-
-def transform_fault(rules: str) -> str | None:
-    """What HTCondor's own engine says against a job transform. Its exit status tells nothing in 23.9."""
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.write(rules + "\n")
-        file.flush()
-        done = run(["condor_transform_ads", "-rules", file.name, "-in", "-"], stdin='MyType = "Job"\n')
-    return complaint(done) if done.stderr.strip() else None

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,10 @@ def threat(path: Path) -> str | None:
     if found.catalog:
         return f"Puppet purges {resource}"
     return f"Puppet manages {resource}, and keeps no catalog to say whether it purges it"
+
+
+def threat_to_drop_ins(directories: Sequence[Path]) -> str | None:
+    return threat(directories[-1] / "99_poolwatch-slot.conf") if directories else None
 
 
 def refuse_if_purged(path: Path) -> None:

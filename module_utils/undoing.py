@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import crontabs, daemons, files, journal, knobs, metrics, outside, program
-from ..module_utils.condor_text import words
 from ..module_utils.processes import HostError, complaint, run
 
 
@@ -51,7 +50,7 @@ def roll_back(noted: dict[str, Any]) -> list[str]:
 
 def our_drop_ins() -> dict[Path, str]:
     """With the daemon that reads each."""
-    directories = [*map(Path, words(knobs.value_of("LOCAL_CONFIG_DIR"))), outside.DIRECTORY]
+    directories = [*knobs.drop_in_directories(), outside.DIRECTORY]
     found = {
         directory / f"99_poolwatch-{name}.conf": daemon
         for directory in directories
@@ -88,7 +87,10 @@ def remove() -> list[str]:
     give_back(journal.load()["from_puppet"])
     _reconfigure([*drop_ins.values(), *_noted_daemons()])
     for path in our_other_paths():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
     if has_user() and (done := run(["userdel", program.USER])).returncode:
         warnings.append(f"the user {program.USER} stays: {complaint(done)}")
     return warnings

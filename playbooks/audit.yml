@@ -7,6 +7,7 @@
     - name: Ask HTCondor and Puppet's state files
       condor_audit:
         needs_program: "{{ group_names | intersect(['condor_central_managers', 'condor_access_points']) | length > 0 }}"
+        python: "{{ poolwatch_agent_python | default(omit) }}"
       register: __poolwatch_audit
       ignore_unreachable: true
       failed_when: false

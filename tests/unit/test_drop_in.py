@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import drop_in, knobs
+from plugins.module_utils import drop_in, knobs, rehearsal
 from plugins.module_utils.condor_text import InputError
 from plugins.module_utils.knobs import Knob
+from plugins.module_utils.wishes import wishes_from
 
 
 def wishes(**params):
-    return drop_in.wishes_from(defaultdict(dict, daemon="schedd", **params))
+    return wishes_from(defaultdict(dict, daemon="schedd", **params))
 
 
 def site(**values):
@@ -75,5 +76,5 @@ def test_answers_of_condor_config_val():
 @given(st.sets(st.text("09_-aZ.", min_size=1).filter(lambda name: name.strip("."))))
 def test_a_drop_in_takes_its_place_in_byte_order(names):
     current = ["/root", *(f"/d/{name}" for name in sorted(names)), "/local"]
-    before, after = knobs.reading_order(current, Path("/d/99_x"), ["/d"])
+    before, after = rehearsal.reading_order(current, Path("/d/99_x"), ["/d"])
     assert [*before, "/d/99_x", *after] == ["/root", *(f"/d/{name}" for name in sorted({*names, "99_x"})), "/local"]
