@@ -13,3 +13,8 @@
 
 - name: Deploy to the execute points
   ansible.builtin.import_playbook: parts/workers.yml
+
+- name: Finish
+  ansible.builtin.import_playbook: parts/finish.yml
+  vars:
+    __poolwatch_playbook: {checkout: site.yml, collection: poolwatch.htcondor.site}

@@ -2,11 +2,11 @@
 - name: Check the settings
   ansible.builtin.import_playbook: check.yml
 
-- name: Make room for poolwatch
-  hosts: condor_central_managers:condor_access_points:condor_execute_points
+- name: Make room on the central managers and access points
+  hosts: condor_central_managers:condor_access_points
   gather_facts: false
   become: true
-  max_fail_percentage: 0
+  any_errors_fatal: true
   environment: &deploy
     POOLWATCH_DEPLOY: "{{ __poolwatch_plan.deploy }}"
     POOLWATCH_PUPPET: "{{ poolwatch_puppet_mode | default('') }}"
@@ -19,11 +19,8 @@
 - name: Deploy to the central managers and access points
   ansible.builtin.import_playbook: servers.yml
 
-- name: Deploy to the execute points
-  ansible.builtin.import_playbook: workers.yml
-
 - name: Prove the new publisher before the old one goes
-  hosts: condor_central_managers:condor_access_points:condor_execute_points
+  hosts: condor_central_managers:condor_access_points
   gather_facts: false
   become: true
   max_fail_percentage: 0
@@ -38,8 +35,33 @@
       changed_when: false
       when: __poolwatch_jobs.ads | default(none) is not none
 
+# Puppet keeps each host until its batch comes, so a canary that fails leaves the others as they were.
+- name: Hand over the execute points, a batch at a time
+  hosts: condor_execute_points
+  gather_facts: false
+  become: true
+  serial: "{{ hostvars.localhost.__poolwatch_batches | default('100%') }}"
+  max_fail_percentage: 0
+  ignore_unreachable: true
+  vars:
+    __poolwatch_limits_of_pool: "{{ __poolwatch_plan.limits }}"
+  environment: *deploy
+  tasks:
+    - name: Coexist, or take over
+      ansible.builtin.import_role:
+        name: poolwatch_puppet
+        tasks_from: prepare
+
+    - name: Deploy and verify
+      ansible.builtin.import_tasks: tasks/execute_point.yml
+
+    - name: Compare every setting with what it was
+      ansible.builtin.import_role:
+        name: poolwatch_puppet
+        tasks_from: compare
+
 - name: Retire the old publisher
-  hosts: condor_central_managers:condor_access_points:condor_execute_points
+  hosts: "{{ ['condor_central_managers', 'condor_access_points', 'condor_execute_points'] + (['!__poolwatch_dead'] if '__poolwatch_dead' in groups else []) }}"
   gather_facts: false
   become: true
   max_fail_percentage: 0
@@ -68,3 +90,8 @@
         - name: Stop
           ansible.builtin.fail:
             msg: "The old cron entries are back, since the new publisher is not proven: {{ ansible_failed_result.msg }}"
+
+- name: Finish
+  ansible.builtin.import_playbook: finish.yml
+  vars:
+    __poolwatch_playbook: {checkout: playbooks/from_puppet.yml, collection: poolwatch.htcondor.from_puppet}

@@ -15,6 +15,7 @@ NAMES = ("cm", "ap1", "ep1")
 LIMIT = f"--limit={','.join(NAMES)}"
 DUMP = "condor_config_val -dump | grep -v '^P*PID ='"
 OLD_CRON = ["gpu ads", "osg-ads"]
+TWICE = "if true\n  startd_cron_joblist = a\n  STARTD_CRON_JOBLIST = b\nendif\nSTARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) c\n"
 
 
 def on_each(pool, action, names=NAMES):
@@ -45,6 +46,7 @@ def test_the_audit_finds_each_fault_and_changes_nothing(pool):
     )
     with (
         file_replaced(pool.ap2, f"{CONFIG_D}/30-pool.conf.bak", "\nSCHEDD.SUBMIT_ATTRS = X\nMAX_JOBS_RUNNING = 7\n"),
+        file_replaced(pool.ap2, f"{CONFIG_D}/40-twice", TWICE),
         file_replaced(pool.cm2, "/usr/lib/python3/dist-packages/htcondor2/__init__.py", "raise ImportError"),
     ):
         before = on_each(pool, fingerprint)
@@ -60,6 +62,8 @@ def test_the_audit_finds_each_fault_and_changes_nothing(pool):
         ("hidden_by_prefix", f"{CONFIG_D}/30-pool.conf.bak", 2, "ap2"),
         ("live_backup", f"{CONFIG_D}/30-pool.conf.bak", 1, "ap2"),
         ("daemon_differs", f"{CONFIG_D}/30-pool.conf.bak", 2, "ap2"),
+        ("list_assigned", f"{CONFIG_D}/40-twice", 3, "ap2"),
+        ("daemon_differs", f"{CONFIG_D}/40-twice", 5, "ap2"),
         ("unsupported_python", None, None, "cm2"),
         ("not_audited", None, None, "gone"),
     }
@@ -105,7 +109,9 @@ def test_coexisting_survives_puppets_next_run_and_rolls_back(pool):
         owned
         + f"file {{ '{CONFIG_D}/60_custom_knobs.config': content => 'LOCAL_CONFIG_DIR = /etc/poolwatch/condor.d' }}",
     )
-    from_puppet(pool, "--limit=ap1,ep1", poolwatch_puppet_mode="coexist").checked()
+    with_dead = ("-i", pool.files / "hosts.yml", "--limit=ap1,ep1,gone")
+    run = from_puppet(pool, *with_dead, poolwatch_puppet_mode="coexist").checked()
+    assert run.says("playbooks/from_puppet.yml --limit gone"), run
     assert all(
         "Applied catalog" in said for said in on_each(pool, lambda host: host.run(puppet.AGENT), NAMES[1:]).values()
     )
@@ -120,6 +126,16 @@ def test_a_change_that_poolwatch_did_not_make_fails_the_comparison(pool):
     ansible.module("ep2", "puppet_handover", step="coexist")
     with file_replaced(pool.ep2, f"{CONFIG_D}/50-meanwhile", "START = false\n"):
         assert "START was 'True' and is 'false'" in ansible.module("ep2", "puppet_handover", step="compare")["msg"]
+
+
+def test_a_failed_canary_leaves_puppet_enabled_on_later_batches(pool):
+    (pool.files / "order.yml").write_text("condor_execute_points: {hosts: {ep2: null, ep1: null}}")
+    variables = {"poolwatch_puppet_mode": "take_over", "poolwatch_puppet_output": str(pool.files / "unused.yml")}
+    arguments = ["-i", pool.files / "order.yml", *ansible.INVENTORY, "--limit=ep1,ep2", "-e", json.dumps(variables)]
+    with file_replaced(pool.ep2, f"{CONFIG_D}/zz-late", "STARTD_ATTRS = Other\n"):
+        run = ansible.command("ansible-playbook", *arguments, "playbooks/from_puppet.yml")
+    assert run.hosts_with("failed") == {"ep2"}, run
+    assert state(pool.ep1) == pool.before["ep1"]
 
 
 def test_taking_over_waits_for_a_run_and_leaves_no_cycle_without_ads(pool):

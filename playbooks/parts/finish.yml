@@ -1,0 +1,28 @@
+---
+- name: Run a real job, where that is asked for
+  hosts: condor_access_points
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Find the slot attributes in its history
+      ansible.builtin.import_role:
+        name: poolwatch_attrs
+        tasks_from: verify_history
+      when: poolwatch_attrs_canary | bool
+      tags: [attrs]
+
+- name: List the execute points that could not be reached
+  hosts: "{{ groups.__poolwatch_dead | default('!all') }}"
+  gather_facts: false
+  run_once: true  # noqa: run-once[play]
+  tags: [always]
+  vars:
+    playbook: "{{ __poolwatch_playbook.collection if 'ansible_collections' in playbook_dir else __poolwatch_playbook.checkout }}"
+    dead: "{{ ansible_play_hosts_all }}"
+  tasks:
+    - name: These execute points were left as they were
+      ansible.builtin.debug:
+        msg:
+          - "Could not reach: {{ dead | join(', ') }}"
+          - "To retry them: ansible-playbook -i {{ ansible_inventory_sources | map('quote') | join(' -i ') }} {{ playbook }} --limit {{ dead | join(',') }}"
