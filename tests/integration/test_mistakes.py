@@ -17,6 +17,8 @@ import pytest
         ("poolwatch ads publish", 1, "--dry-run"),
         ("poolwatch health --pool ep1:1", 3, "POOLWATCH UNKNOWN"),
         ("poolwatch limits explain none", 1, "no limit is called"),
+        ("poolwatch limits explain --pool ep1:1", 1, "cannot read the collector"),
+        ("poolwatch limits lmstat --reserve -1 /dev/null", 2, "not a number of seats"),
         ("poolwatch limits apply", 1, "only root"),
         ("poolwatch limits lmstat /etc", 1, "Is a directory"),
         ("LC_ALL=de_DE.ISO-8859-1 poolwatch limits lmstat /bin/true", 1, "not the report"),
