@@ -157,6 +157,13 @@ def own_exit_hold(hosts):
     dag.run(f"condor_rm {dag.cluster}")
 
 
+def refused(hosts):
+    dag = dag_in(hosts.ap1, "refused", {"only": described()})
+    before = dag.run("ls -A")
+    assert dag.run("poolwatch dag submit work.dag -no_such_option >/dev/null 2>&1; echo $?") == "1"
+    assert dag.run("ls -A") == before
+
+
 def schedd_restart(hosts):
     dag = patient(hosts.ap2, "restart")
     dag.run("cp slow.sub after.sub; printf 'JOB after after.sub\\nPARENT slow CHILD after\\n' >> work.dag")
@@ -187,6 +194,7 @@ STORIES = {
     "full_disk": full_disk,
     "container": container,
     "own_exit_hold": own_exit_hold,
+    "refused": refused,
     "schedd_restart": schedd_restart,
     "rescued_plain": lambda hosts: rescued(hosts, MONITORED, PLAIN),
     "rescued_monitored": lambda hosts: rescued(hosts, PLAIN, MONITORED),

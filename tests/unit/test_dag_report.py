@@ -33,6 +33,11 @@ def in_every_form(dag):
     )
 
 
+@pytest.mark.parametrize("completed", ["work.dag.poolwatch", "work.dag.poolwatch.jsonl"])
+def test_the_name_that_a_shell_completes_gives_the_same_report(dag, completed):
+    assert report.build(dag.with_name(completed)) == report.build(dag)
+
+
 def test_format_1_opens_whole(dag):
     built = report.build(dag)
     big, boxed = built.nodes

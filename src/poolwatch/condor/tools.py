@@ -26,6 +26,10 @@ class ToolError(PoolwatchError):
     """A tool failed or gave no answer."""
 
 
+def missing(tool: str) -> ToolError:
+    return ToolError(f"{tool} is not on the PATH: run this on a host that has HTCondor")
+
+
 def output(command: Sequence[str], timeout: float = TIMEOUT, stdin: str = "") -> str:
     with _started(command) as answer:
         return answer(timeout, stdin)
@@ -37,7 +41,7 @@ def _started(command: Sequence[str]) -> Iterator[Callable[[float, str], str]]:
     try:
         process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, encoding="utf-8", errors="replace")
     except FileNotFoundError as error:
-        raise ToolError(f"{command[0]} is not on the PATH: run this on a host that has HTCondor") from error
+        raise missing(command[0]) from error
 
     def answer(timeout: float, stdin: str) -> str:
         try:

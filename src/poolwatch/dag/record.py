@@ -36,7 +36,8 @@ class Run:
 
 
 def path_for(dag: Path) -> Path:
-    return dag if dag.name.endswith(_SUFFIX) else dag.with_name(dag.name + _SUFFIX)
+    """Also from the name of the record or of its directory, which a shell's completion offers."""
+    return dag.with_name(dag.name.removesuffix(".poolwatch" if dag.is_dir() else _SUFFIX) + _SUFFIX)
 
 
 def data_directory(dag: Path) -> Path:

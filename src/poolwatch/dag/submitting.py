@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -33,7 +34,10 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
         raise PoolwatchError(f"{dag} is not a file: give the DAG first, and condor_submit_dag's options after it")
     if any(re.fullmatch(r"--?r(emote)?|--?schedd-.*", option.lower()) for option in options):
         raise PoolwatchError("the recorder runs beside DAGMan: submit on the access point that is to run the DAG")
-    tags, warnings = _tags(dag.absolute(), tool, shared)
+    if not shutil.which("condor_submit_dag"):
+        raise tools.missing("condor_submit_dag")
+    run, warnings = _prepared(dag.absolute(), tool)
+    tags = _tags(run, dag.absolute(), shared) if run else {}
     done = subprocess.run(
         ["condor_submit_dag", str(dag), *options],
         env={**os.environ, **tags},
@@ -42,6 +46,8 @@ def submit(dag: Path, options: Sequence[str], tool: str | None, shared: bool, po
         errors="replace",
     )
     submitted = re.search(r"submitted to cluster (\d+)", done.stdout)
+    if run and done.returncode > 0 and not submitted:
+        wrapping.discard(run)
     if done.returncode or not submitted:
         unsubmitted = [] if done.returncode else ["nothing was submitted, so nothing is monitored"]
         return Submission(done.returncode, done.stdout, warnings=unsubmitted)
@@ -68,24 +74,28 @@ def _setting(*arguments: str) -> str:
         return ""
 
 
-def _tags(dag: Path, tool: str | None, shared: bool) -> tuple[dict[str, str], list[str]]:
-    """The environment with which DAGMan, and each of its sub-DAGs, tags every job. Or why there is none."""
+def _prepared(dag: Path, tool: str | None) -> tuple[Path | None, list[str]]:
+    """The directory for this run's wrapper and samples, or why there is none."""
     cannot = "recording, but cannot sample: "
     if TRANSFORM not in _setting("-schedd", "JOB_TRANSFORM_NAMES").replace(",", " ").split():
-        return {}, [cannot + "this schedd has no poolwatch transform, which the poolwatch_jobs role installs"]
+        return None, [cannot + "this schedd has no poolwatch transform, which the poolwatch_jobs role installs"]
     if not wrapping.can_be_tagged(dag):
-        return {}, [cannot + "HTCondor cannot pass on a path that has a comma, a $, a double quote or a backslash"]
+        return None, [cannot + "HTCondor cannot pass on a path that has a comma, a $, a double quote or a backslash"]
     try:
-        run = wrapping.prepare(record.data_directory(dag), tool)
+        return wrapping.prepare(record.data_directory(dag), tool), []
     except OSError as error:
-        return {}, [cannot + f"{error.filename or dag.parent}: {error.strerror}"]
+        return None, [cannot + f"{error.filename or dag.parent}: {error.strerror}"]
+
+
+def _tags(run: Path, dag: Path, shared: bool) -> dict[str, str]:
+    """The environment with which DAGMan, and each of its sub-DAGs, tags every job."""
     visible = "/" if shared else f"{wrapping.visible_with(dag.parent)}/"
     return {
         # In full: with $(SUBMIT_ATTRS) here, condor_submit spins for ever at a site that has none.
         "_CONDOR_SUBMIT_ATTRS": f"{_setting('SUBMIT_ATTRS')} PoolwatchDag PoolwatchVisible".strip(),
         "_CONDOR_PoolwatchDag": tools.quote(str(run)),
         "_CONDOR_PoolwatchVisible": tools.quote(visible),
-    }, []
+    }
 
 
 def _quoted(words: Sequence[str]) -> str:

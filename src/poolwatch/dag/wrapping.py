@@ -5,9 +5,11 @@ from __future__ import annotations
 import io
 import re
 import shlex
+import shutil
 import tempfile
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from poolwatch import monitors
@@ -38,6 +40,12 @@ def prepare(data_directory: Path, tool: str | None) -> Path:
     (run / WRAPPER).write_bytes(wrapper(run / "samples", tool))
     (run / WRAPPER).chmod(0o755)
     return run
+
+
+def discard(run: Path) -> None:
+    shutil.rmtree(run)
+    with suppress(OSError):  # it holds earlier runs
+        run.parent.rmdir()
 
 
 def wrapper(samples: Path, tool: str | None) -> bytes:
