@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs, lmutil
 from lab.jobs import IDLE, RUNNING, custom_ads
-from lab.meddling import CONFIG_D, cron_stopped, file_replaced, site_config
+from lab.meddling import CONFIG_D, cron_stopped, frozen, site_config
 from lab.topology import VOLUMES
 from lab.waiting import wait_for
 
@@ -212,10 +212,10 @@ def test_a_hung_or_missing_resource_affects_only_its_own_limit(pool):
 
 def test_a_limit_falls_to_its_floor_by_itself(pool, tidy):
     licences(pool, 10)
-    cycle(pool, lifetime=7)
+    cycle(pool, lifetime=12)
     becomes(pool, "arcinfo", 9)
-    with file_replaced(pool.cm, "/var/log/condor/.collector_address", None):  # as when the collector is down
-        assert "collector is not running" in pool.cm.attempt("poolwatch limits apply --config /tmp/limits.json").stderr
+    with frozen(pool.cm, "collector"):
+        assert "cannot read the collector" in pool.cm.attempt("poolwatch limits apply --config /tmp/limits.json").stderr
     becomes(pool, "arcinfo", 1)
     alice = pool.ap1.as_user("alice")
     cluster = jobs.submit(alice, 3, concurrency_limits="arcinfo")
