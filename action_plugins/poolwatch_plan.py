@@ -49,6 +49,7 @@ def checked(given: dict[str, Any], known: dict[str, dict[str, Any]]) -> dict[str
     valid: dict[str, Any] = result.validated_parameters
     names = [given.get(name, valid[name]) for name in ("poolwatch_attrs_record", "poolwatch_attrs_glidein")]
     TEXT["check_attrs"](*names, valid["poolwatch_attrs_history_length"], valid["poolwatch_attrs_slot"])
+    valid["poolwatch_ads_metrics"] = TEXT["exporter_names"](valid["poolwatch_ads_metrics"])
     if valid["poolwatch_agent_token"] and not TOKENS["identity_of"](valid["poolwatch_agent_token"]):
         raise ValueError(
             "poolwatch_agent_token is not an IDTOKEN for one user@domain: give condor_token_create's output"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,22 @@ def can_advertise(name: str, value: object) -> bool:
     return True
 
 
+def items_of(value: str | Sequence[str] | None) -> list[str]:
+    """Only commas separate them, since a path or a title may have a space."""
+    return [item.strip() for item in (value.split(",") if isinstance(value, str) else value or []) if item.strip()]
+
+
+def misspelt(named: Sequence[str], present: Collection[str]) -> list[str]:
+    """A name that is like no entry's is passed over: an earlier run may have retired it."""
+    others = [name for name in present if name not in named]
+    return [
+        f"poolwatch_puppet_remove_cron: no host has a cron entry {name!r}, and the nearest is {nearest!r}"
+        for name in named
+        if name not in present
+        for nearest in difflib.get_close_matches(name, others, n=1, cutoff=0.8)
+    ]
+
+
 def of_host(
     info: Mapping[str, Any], hiera: Sequence[str], submits: bool, executes: bool
 ) -> tuple[dict[str, Any], list[str]]:
@@ -96,13 +113,16 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result, variables, given = super().run(tmp, task_vars), task_vars or {}, self._task.args
-        hosts = {}
+        hosts, cron_names = {}, set()
         for host in variables["ansible_play_hosts"]:
             own = variables["hostvars"][host]
-            hiera = own.get("poolwatch_puppet_hiera") or variables.get("poolwatch_puppet_hiera") or []
+            hiera = items_of(own.get("poolwatch_puppet_hiera") or variables.get("poolwatch_puppet_hiera"))
             roles = [host in given.get(group, [host]) for group in ("access_points", "execute_points")]
             if "settings" in own[given["results"]]:  # or else it could not be reached
-                hosts[host] = of_host(own[given["results"]], [hiera] if isinstance(hiera, str) else hiera, *roles)
+                hosts[host] = of_host(own[given["results"]], hiera, *roles)
+                cron_names |= {entry["name"] for entry in own[given["results"]]["cron"]}
+        for warning in misspelt(items_of(given.get("retiring")), cron_names):
+            Display().warning(warning)
         path = Path(given["path"]).expanduser().absolute()
         before = path.read_text("utf-8") if path.exists() else None
         if before is not None and before != sealed(before.rpartition(f"\n{SEAL}")[0]):

@@ -15,10 +15,9 @@ attributes:
   diff_mode: {description: Shows the files before and after., support: full}
 options:
   exporters:
-    description: The exporters that get definitions.
+    description: The exporters that get definitions, of V(metricd) and V(gangliad).
     type: list
     elements: str
-    choices: [metricd, gangliad]
     required: true
   types:
     description: The ad types to export.
@@ -48,16 +47,15 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import daemons, metrics
 from ..module_utils.changes import Change
-from ..module_utils.condor_text import attribute_names
-from ..module_utils.metrics import EXPORTERS
+from ..module_utils.condor_text import EXPORTERS, attribute_names, exporter_names
 from ..module_utils.outcome import finish
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    types = attribute_names(module.params["types"])
+    types, exporters = attribute_names(module.params["types"]), exporter_names(module.params["exporters"])
     changes = {}
     for exporter in EXPORTERS:
-        wanted = exporter in module.params["exporters"]
+        wanted = exporter in exporters
         if path := metrics.path_for(exporter):
             changes[exporter] = Change.to(path, metrics.definitions(exporter, types) if wanted else None)
         elif wanted:
@@ -77,7 +75,7 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
 
 def main() -> None:
     options = {
-        "exporters": {"type": "list", "elements": "str", "required": True, "choices": EXPORTERS},
+        "exporters": {"type": "list", "elements": "str", "required": True},
         "types": {"type": "list", "elements": "str", "required": True},
     }
     finish(AnsibleModule(options, supports_check_mode=True), converge)

@@ -20,6 +20,10 @@ options:
     description: The file to write. One that has been edited since is not overwritten.
     type: path
     required: true
+  retiring:
+    description: The cron entries that are to be retired. A name that looks misspelt gets a warning.
+    type: list
+    elements: str
   access_points:
     description: Hosts that get variables for job history. By default, all.
     type: list

@@ -132,7 +132,8 @@ def compare(module: AnsibleModule) -> dict[str, Any]:
 
 
 def retire(module: AnsibleModule) -> dict[str, Any]:
-    named = [entry for entry in crontabs.entries() if entry.name in module.params["cron"]]
+    names = {name.strip() for name in module.params["cron"]}
+    named = [entry for entry in crontabs.entries() if entry.name in names]
     agent = puppet.agent()
     for entry in named:
         if not module.check_mode:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 LONGEST_VALUE = 4096
 LONGEST_HISTORY = 100  # a job's ad grows by this many attributes for each one recorded
+EXPORTERS = ("metricd", "gangliad")
 
 _ATTRIBUTE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _KNOB = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*")
@@ -62,6 +63,13 @@ def attribute_name(name: object) -> str:
 def attribute_names(value: object) -> list[str]:
     """An item of a real list is one name, so a space in it is a mistake rather than a separator."""
     return unique(attribute_name(name) for name in (value if isinstance(value, (list, tuple)) else words(value)))
+
+
+def exporter_names(value: object) -> list[str]:
+    names = [word.lower() for word in words(value)]
+    if unknown := [name for name in names if name not in EXPORTERS]:
+        raise InputError(f"poolwatch_ads_metrics: HTCondor's exporters are {' and '.join(EXPORTERS)}, not {unknown[0]}")
+    return names
 
 
 def knob_name(name: object) -> str:

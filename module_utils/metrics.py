@@ -8,7 +8,6 @@ from pathlib import Path
 from ..module_utils import knobs
 from ..module_utils.files import HEADER
 
-EXPORTERS = ["metricd", "gangliad"]
 CE_TYPE = "OsgCeScheduler"
 
 # Attribute: the metric's name, and its description.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils import crontabs, daemons, files, journal, knobs, metrics, outside, program
+from ..module_utils.condor_text import EXPORTERS
 from ..module_utils.processes import HostError, complaint, run
 
 
@@ -56,7 +57,7 @@ def our_drop_ins() -> dict[Path, str]:
         for directory in directories
         for name, daemon in program.DROP_INS.items()
     }
-    found.update({path: exporter for exporter in metrics.EXPORTERS if (path := metrics.path_for(exporter))})
+    found.update({path: exporter for exporter in EXPORTERS if (path := metrics.path_for(exporter))})
     return {path: daemon for path, daemon in found.items() if path.exists()}
 
 

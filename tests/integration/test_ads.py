@@ -174,7 +174,7 @@ def test_a_row_that_a_backlogged_schedd_sends_twice_counts_once(queues, access_p
 
 def test_metricd_exports_the_ads(queues):
     jobs.submit(queues.ap1.as_user("alice"), 3, **WANTS_GPU, **NEVER_STARTS)
-    ansible.deploy("--tags=ads", poolwatch_ads_metrics=["metricd", "gangliad"], poolwatch_ads_ces=CE).checked()
+    ansible.deploy("--tags=ads", poolwatch_ads_metrics="metricd, gangliad", poolwatch_ads_ces=CE).checked()
     assert "GpuSubmitterIdleJobs" in queues.cm.run("cat $(condor_config_val GANGLIAD_METRICS_CONFIG_DIR)/50_poolwatch")
     for manager in (queues.cm, queues.cm2):
         manager.run("poolwatch ads publish")

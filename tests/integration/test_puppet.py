@@ -14,7 +14,7 @@ from lab.waiting import wait_for
 NAMES = ("cm", "ap1", "ep1")
 LIMIT = f"--limit={','.join(NAMES)}"
 DUMP = "condor_config_val -dump | grep -v '^P*PID ='"
-OLD_CRON = ["gpu ads", "osg-ads"]
+OLD_CRON = "gpu ads, osg-ads"
 TWICE = "if true\n  startd_cron_joblist = a\n  STARTD_CRON_JOBLIST = b\nendif\nSTARTD_CRON_JOBLIST = $(STARTD_CRON_JOBLIST) c\n"
 
 

@@ -10,8 +10,14 @@ def test_variables_as_people_type_them():
         "poolwatch_attrs_enforce": "yes",
         "poolwatch_attrs_slot": '{"Rack": 4}',
         "poolwatch_rollout_batches": "2, 50%",
+        "poolwatch_ads_metrics": "Metricd gangliad",
     }
-    assert [plan.checked(typed, KNOWN)[name] for name in typed] == [True, {"Rack": 4}, ["2", "50%"]]
+    assert [plan.checked(typed, KNOWN)[name] for name in typed] == [
+        True,
+        {"Rack": 4},
+        ["2", "50%"],
+        ["metricd", "gangliad"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -20,11 +26,12 @@ def test_variables_as_people_type_them():
         ({"poolwatch_limits_licences": []}, "the nearest is poolwatch_limits_licenses"),
         ({"poolwatch_attrs_slot": None}, "has no value"),
         ({"poolwatch_attrs_enforce": "maybe"}, "poolwatch_attrs_enforce"),
+        ({"poolwatch_ads_metrics": ["prometheus"]}, "exporters are metricd and gangliad"),
         ({"poolwatch_rollout_batches": [0]}, "counts or shares"),
     ],
 )
 def test_bad_variables(given, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, plan.TEXT["InputError"]), match=message):
         plan.checked(given, KNOWN)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from plugins.action import poolwatch_audit_report as audit_report
+from plugins.action import poolwatch_puppet_variables as variables
 from plugins.module_utils import crontabs, findings, from_site, journal, outside, puppet
 from plugins.module_utils.knobs import Knob
 
@@ -43,6 +44,11 @@ def test_only_the_named_entry_goes_and_settings_that_others_may_need_stay():
     assert [crontabs.with_entry(crontabs.without(CRONTAB, each), each) for each in (ads, last)] == [CRONTAB] * 2
 
 
+def test_a_misspelt_entry_is_reported_and_one_that_is_already_retired_is_not():
+    (warning,) = variables.misspelt(variables.items_of("gpu-ads, osg ads, gone"), {"gpu ads", "osg ads", "backup"})
+    assert warning.endswith("'gpu-ads', and the nearest is 'gpu ads'")
+
+
 def test_the_line_in_condor_config_comes_and_goes_cleanly():
     assert outside.unlinked(outside.linked(outside.linked("A = 1\r\n"))) == "A = 1\r\n"
 
@@ -55,6 +61,11 @@ def test_an_assignment_is_a_finding_only_if_something_stays_lost():
     (found,) = findings.assigned_over([stage("a b"), stage("B, c", line=7), stage("B, c d")])
     assert (found.file, found.line, "discards a (" in found.message) == ("/f", 7, True)
     assert findings.assigned_over([stage("a"), stage("b"), stage("b a")]) == []
+
+
+def test_a_file_is_read_up_to_each_later_line_that_sets_a_shared_list():
+    lines = ["STARTD_ATTRS = a\n", "X = $(STARTD_ATTRS)\nSTARTD_ATTRS_2 = 1\n", " startd_attrs=b\n"]
+    assert findings.beginnings("".join(lines)) == ["".join(lines[:2])]
 
 
 def test_our_own_drop_in_is_behind_only_in_the_daemon_that_it_is_for():
@@ -105,12 +116,7 @@ def test_a_journal_of_format_1_puts_files_back(tmp_path, monkeypatch):
 
 def test_going_back_to_earlier_variables_rolls_back_only_where_that_changed_something():
     first, second, again = ({"name": name, "time": time} for time, name in enumerate("aba"))
-    assert [journal.is_of_newest(last, [again, second]) for last in (again, second, first, {})] == [
-        True,
-        False,
-        False,
-        False,
-    ]
+    assert [last for last in (again, second, first, {}) if journal.is_of_newest(last, [again, second])] == [again]
     assert journal.is_of_newest(first, [again])
 
 

@@ -49,5 +49,4 @@ argument_specs:
         description: HTCondor's exporters that get metric definitions, of `metricd` and `gangliad`.
         type: list
         elements: str
-        choices: [metricd, gangliad]
         default: []

@@ -7,6 +7,7 @@
   poolwatch_puppet_variables:
     results: __poolwatch_puppet_info
     path: "{{ poolwatch_puppet_output }}"
+    retiring: "{{ poolwatch_puppet_remove_cron }}"
     access_points: "{{ __poolwatch_puppet_access_points | default(omit) }}"
     execute_points: "{{ __poolwatch_puppet_execute_points | default(omit) }}"
   run_once: true
