@@ -139,7 +139,7 @@ def container(hosts):
 
 def unstartable(hosts, command):
     """A script whose interpreter is missing is held, and runs once it is mended and released."""
-    nodes = {"script": described(executable="job.sh"), "local": described("universe = local\n", "job.sh")}
+    nodes = {"script": described("max_retries = 2\n", "job.sh"), "local": described("universe = local\n", "job.sh")}
     dag = dag_in(hosts.ap1, f"unstartable-{command[0]}", nodes)
     dag.run("printf '#!/shared/none\\necho ran\\n' > job.sh; chmod +x job.sh")
     held = f"-constraint 'DAGManJobId == {dag.submit(command).cluster} && JobStatus == {jobs.HELD}'"

@@ -6,4 +6,5 @@
     state: "{{ 'present' if poolwatch_jobs_transform | bool else 'absent' }}"
     transforms:
       PoolwatchJudge: "{{ lookup('ansible.builtin.file', 'judge.rules') }}"
+      PoolwatchHold: "{{ lookup('ansible.builtin.file', 'hold.rules') }}"
       PoolwatchWrap: "{{ lookup('ansible.builtin.file', 'wrap.rules') }}"
