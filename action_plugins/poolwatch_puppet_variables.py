@@ -58,20 +58,18 @@ def can_advertise(name: str, value: object) -> bool:
     return True
 
 
-def items_of(value: str | Sequence[str] | None) -> list[str]:
+def items_of(value: str | Sequence[object] | None) -> list[str]:
     """Only commas separate them, since a path or a title may have a space."""
-    return [item.strip() for item in (value.split(",") if isinstance(value, str) else value or []) if item.strip()]
+    items = value.split(",") if isinstance(value, str) else value or []
+    return [text for item in items if (text := str(item).strip())]
 
 
-def misspelt(named: Sequence[str], present: Collection[str]) -> list[str]:
-    """A name that is like no entry's is passed over: an earlier run may have retired it."""
-    others = [name for name in present if name not in named]
-    return [
-        f"poolwatch_puppet_remove_cron: no host has a cron entry {name!r}, and the nearest is {nearest!r}"
-        for name in named
-        if name not in present
-        for nearest in difflib.get_close_matches(name, others, n=1, cutoff=0.8)
-    ]
+def unmatched(named: Sequence[str], present: Collection[str]) -> list[str]:
+    def warning(name: str) -> str:
+        nearest = "".join(f". The nearest is {each!r}" for each in difflib.get_close_matches(name, present, 1, 0))
+        return f"Puppet has no cron entry {name!r} on these hosts, unless an earlier run retired it{nearest}"
+
+    return [warning(name) for name in named if name not in present]
 
 
 def of_host(
@@ -121,7 +119,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             if "settings" in own[given["results"]]:  # or else it could not be reached
                 hosts[host] = of_host(own[given["results"]], hiera, *roles)
                 cron_names |= {entry["name"] for entry in own[given["results"]]["cron"]}
-        for warning in misspelt(items_of(given.get("retiring")), cron_names):
+        for warning in unmatched(items_of(given.get("retiring")), cron_names):
             Display().warning(warning)
         path = Path(given["path"]).expanduser().absolute()
         before = path.read_text("utf-8") if path.exists() else None

@@ -21,7 +21,7 @@ options:
     type: path
     required: true
   retiring:
-    description: The cron entries that are to be retired. A name that looks misspelt gets a warning.
+    description: The cron entries that are to be retired. A name that no host has gets a warning.
     type: list
     elements: str
   access_points:

@@ -2,8 +2,8 @@
 - name: Check the settings
   ansible.builtin.import_playbook: check.yml
 
-- name: Make room on the central managers and access points
-  hosts: condor_central_managers:condor_access_points
+- name: Make room on the hosts that run the program
+  hosts: "{{ ['condor_central_managers', 'condor_access_points'] + groups.__poolwatch_probes | default([]) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -33,7 +33,13 @@
     - name: A cycle by hand reaches the collector
       ansible.builtin.command: /usr/local/bin/poolwatch ads publish
       changed_when: false
-      when: __poolwatch_jobs.ads | default(none) is not none
+      when: &publishes __poolwatch_jobs.ads | default(none) is not none
+
+    - name: Note that a new publisher is proven
+      ansible.builtin.group_by:
+        key: __poolwatch_proven
+      changed_when: false
+      when: *publishes
 
 # Puppet keeps each host until its batch comes, so a canary that fails leaves the others as they were.
 - name: Hand over the execute points, a batch at a time
@@ -67,7 +73,15 @@
   max_fail_percentage: 0
   environment: *deploy
   tasks:
+    - name: The old cron entries stay
+      ansible.builtin.debug:
+        msg: >-
+          No central manager of this run publishes poolwatch's ads, so no cron entry is retired.
+          Give one a poolwatch_puppet_mode, and include it in --limit.
+      when: "'__poolwatch_proven' not in groups and poolwatch_puppet_remove_cron | length > 0"
+
     - name: Retire it, for good only if cron runs the new one
+      when: "'__poolwatch_proven' in groups"
       block:
         - name: Remove the named cron entries
           ansible.builtin.import_role:

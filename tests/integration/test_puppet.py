@@ -110,7 +110,10 @@ def test_coexisting_survives_puppets_next_run_and_rolls_back(pool):
         + f"file {{ '{CONFIG_D}/60_custom_knobs.config': content => 'LOCAL_CONFIG_DIR = /etc/poolwatch/condor.d' }}",
     )
     with_dead = ("-i", pool.files / "hosts.yml", "--limit=ap1,ep1,gone")
-    run = from_puppet(pool, *with_dead, poolwatch_puppet_mode="coexist").checked()
+    with file_replaced(pool.ap1, "/etc/cron.d/osg-ads", "# an old publisher\n"):
+        run = from_puppet(pool, *with_dead, poolwatch_puppet_mode="coexist", poolwatch_puppet_remove_cron=OLD_CRON)
+        assert pool.ap1.succeeds("test -e /etc/cron.d/osg-ads")
+    assert run.checked().says("no cron entry is retired"), run
     assert run.says("playbooks/from_puppet.yml --limit gone"), run
     assert all(
         "Applied catalog" in said for said in on_each(pool, lambda host: host.run(puppet.AGENT), NAMES[1:]).values()
@@ -140,13 +143,19 @@ def test_a_failed_canary_leaves_puppet_enabled_on_later_batches(pool):
 
 def test_taking_over_waits_for_a_run_and_leaves_no_cycle_without_ads(pool):
     jobs.submit(pool.ap1.as_user("alice"), 2, **jobs.WANTS_GPU, **jobs.NEVER_STARTS)
+    puppet.apply(
+        pool.ep1, puppet.MANIFEST + "file { '/etc/cron.d': recurse => true, purge => true, ignore => '[!p]*' }"
+    )
     pool.cm.run("/usr/local/bin/old-ads; touch /run/slow")
     with ThreadPoolExecutor() as background:
         agent = background.submit(pool.cm.run, puppet.AGENT)
         wait_for(lambda: pool.cm.succeeds("pgrep -f '[w]hile .* /run/slow'"), "Puppet's run")
-        taking = background.submit(
-            from_puppet, pool, poolwatch_puppet_mode="take_over", poolwatch_puppet_remove_cron=OLD_CRON
-        )
+        variables = {
+            "poolwatch_puppet_mode": "take_over",
+            "poolwatch_puppet_remove_cron": OLD_CRON,
+            "poolwatch_limits_volumes": [{"name": "disk", "path": "/shared/volume1", "host": "ep1"}],
+        }
+        taking = background.submit(from_puppet, pool, **variables)
         wait_for(lambda: pool.cm.succeeds("test -e /var/cache/puppet/state/agent_disabled.lock"), "the lock")
         assert not pool.cm.succeeds("sleep 2; test -e /opt/poolwatch")
         pool.cm.run("rm /run/slow")
