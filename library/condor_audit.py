@@ -59,9 +59,9 @@ DEEPEST_IF = 3
 
 
 def stages(sources: list[str]) -> Iterator[dict[str, Knob]]:
-    """The shared lists as they stand after each file, and within one after each line that may set one."""
+    """The shared lists as they stand after each file, and before each line that may set one."""
     for index, source in enumerate(sources):
-        if index and Path(source).is_file():
+        if Path(source).is_file():
             for beginning in findings.beginnings(files.read(Path(source)) or ""):
                 yield from stage_within(sources[:index], source, beginning)
         with rehearsal.root_file(sources[: index + 1], "", []) as root:
@@ -71,12 +71,10 @@ def stages(sources: list[str]) -> Iterator[dict[str, Knob]]:
 def stage_within(earlier: list[str], source: str, beginning: str) -> list[dict[str, Knob]]:
     """Open `if` blocks are closed until HTCondor takes the text. If it never does, there is no stage."""
     for depth in range(DEEPEST_IF + 1):
-        with suppress(HostError), rehearsal.root_file(earlier, beginning + "\nendif" * depth, []) as root:
+        with suppress(HostError), rehearsal.root_file(earlier, beginning + "\nendif" * depth, [], source) as root:
             candidate = str(Path(root).with_name(rehearsal.CANDIDATE))
-            found = knobs.in_files(findings.SHARED_LISTS, root=root)
-            return [
-                {name: replace(knob, source=knob.source.replace(candidate, source)) for name, knob in found.items()}
-            ]
+            found = knobs.in_files(findings.SHARED_LISTS, root=root).items()
+            return [{name: replace(knob, source=knob.source.replace(candidate, source)) for name, knob in found}]
     return []
 
 

@@ -51,9 +51,9 @@ def lost_defaults(in_schedd: Mapping[str, Knob]) -> list[Finding]:
 
 
 def beginnings(text: str) -> list[str]:
-    """A file's text up to each line, after the first such, that starts with a shared list's name."""
+    """A file's text up to each line that starts with a shared list's name."""
     starts = re.finditer(rf"^[ \t]*({'|'.join(SHARED_LISTS)})\b", text, re.MULTILINE | re.IGNORECASE)
-    return [text[: start.start()] for start in starts][1:]
+    return [text[: start.start()] for start in starts]
 
 
 def assigned_over(stages: Sequence[Mapping[str, Knob]]) -> list[Finding]:
@@ -61,6 +61,8 @@ def assigned_over(stages: Sequence[Mapping[str, Knob]]) -> list[Finding]:
     found = []
     for before, after in zip(stages, stages[1:]):
         for name in SHARED_LISTS:
+            if after[name].source == before[name].source:  # only a macro in it has changed, if anything
+                continue
             reported_apart = SYSTEM_DEFAULTS if name == SYSTEM_LIST else []
             survivors = [*words(after[name].value), *words(stages[-1][name].value), *reported_apart]
             if lost := unique(words(before[name].value), besides=survivors):

@@ -27,7 +27,7 @@ def reading_order(current: Sequence[str], drop_in: Path, directories: Sequence[s
 
 
 @contextmanager
-def root_file(before: Sequence[str], content: str, after: Sequence[str]) -> Iterator[str]:
+def root_file(before: Sequence[str], content: str, after: Sequence[str], stands_for: str = "") -> Iterator[str]:
     """A root file for HTCondor's tools that reads the host's real sources, with `content` among them."""
     with tempfile.TemporaryDirectory() as scratch:
         candidate, root = Path(scratch, CANDIDATE), Path(scratch, "root")
@@ -36,6 +36,7 @@ def root_file(before: Sequence[str], content: str, after: Sequence[str]) -> Iter
             f"include command : {source[:-1]}" if source.endswith("|") else f"include ifexist : {source}"
             for source in [*before, str(candidate), *after]
         ]
-        lines = [f"CONFIG_ROOT = {Path(before[0]).parent}", *includes, "LOCAL_CONFIG_DIR =", "LOCAL_CONFIG_FILE ="]
+        real_root = Path(before[0] if before else stands_for)
+        lines = [f"CONFIG_ROOT = {real_root.parent}", *includes, "LOCAL_CONFIG_DIR =", "LOCAL_CONFIG_FILE ="]
         root.write_text("\n".join([*lines, ""]), "utf-8", "surrogateescape")
         yield str(root)

@@ -1,4 +1,7 @@
 ---
+- name: Plan
+  ansible.builtin.import_playbook: parts/plan.yml
+
 - name: Audit the pool, changing nothing
   hosts: condor_central_managers:condor_access_points:condor_execute_points
   gather_facts: false

@@ -2,6 +2,16 @@
 
 import pytest
 
+from lab import ansible
+
+
+@pytest.mark.parametrize("playbook", ["site.yml", "playbooks/audit.yml"])
+def test_an_inventory_with_other_group_names_is_refused(tmp_path, playbook):
+    (tmp_path / "hosts").write_text("[central_managers]\nlocalhost\n")
+    run = ansible.command("ansible-playbook", "-i", tmp_path / "hosts", playbook)
+    assert run.status != 0
+    assert run.says("the inventory has no host in condor_central_managers"), run
+
 
 @pytest.mark.parametrize(
     ("command", "status", "message"),

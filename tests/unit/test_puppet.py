@@ -44,9 +44,10 @@ def test_only_the_named_entry_goes_and_settings_that_others_may_need_stay():
     assert [crontabs.with_entry(crontabs.without(CRONTAB, each), each) for each in (ads, last)] == [CRONTAB] * 2
 
 
-def test_a_misspelt_entry_is_reported_and_one_that_is_already_retired_is_not():
-    (warning,) = variables.misspelt(variables.items_of("gpu-ads, osg ads, gone"), {"gpu ads", "osg ads", "backup"})
-    assert warning.endswith("'gpu-ads', and the nearest is 'gpu ads'")
+@pytest.mark.parametrize("typed", ["gpu ads, osg-ads", ["/etc/cron.d/gpu-ads"], "GPU-ADS", "gpu-ads osg-ads", [10]])
+def test_a_name_that_is_no_cron_entrys_is_reported(typed):
+    (warning,) = variables.unmatched(variables.items_of(typed), {"gpu-ads", "osg-ads"})
+    assert warning.endswith("-ads'")
 
 
 def test_the_line_in_condor_config_comes_and_goes_cleanly():
@@ -60,12 +61,16 @@ def stage(text, line=1):
 def test_an_assignment_is_a_finding_only_if_something_stays_lost():
     (found,) = findings.assigned_over([stage("a b"), stage("B, c", line=7), stage("B, c d")])
     assert (found.file, found.line, "discards a (" in found.message) == ("/f", 7, True)
-    assert findings.assigned_over([stage("a"), stage("b"), stage("b a")]) == []
+    assert findings.assigned_over([stage("a"), stage("b", line=2), stage("b a", line=3)]) == []
 
 
-def test_a_file_is_read_up_to_each_later_line_that_sets_a_shared_list():
+def test_a_list_in_which_only_a_macro_changes_is_no_finding():
+    assert findings.assigned_over([stage("a"), stage("b")]) == []
+
+
+def test_a_file_is_read_up_to_each_line_that_sets_a_shared_list():
     lines = ["STARTD_ATTRS = a\n", "X = $(STARTD_ATTRS)\nSTARTD_ATTRS_2 = 1\n", " startd_attrs=b\n"]
-    assert findings.beginnings("".join(lines)) == ["".join(lines[:2])]
+    assert findings.beginnings("".join(lines)) == ["", "".join(lines[:2])]
 
 
 def test_our_own_drop_in_is_behind_only_in_the_daemon_that_it_is_for():
