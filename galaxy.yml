@@ -15,7 +15,7 @@ build_ignore:
   - build
   - poolwatch-audit.*
   - poolwatch-from-puppet.yml
-  - inventory/lab
+  - inventory  # an admin's own may hold a token
   - tests
   - extensions
   - Makefile

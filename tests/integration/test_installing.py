@@ -42,6 +42,7 @@ def install_collection(source, directory):
 def test_a_tarball_deploys_from_an_ini_inventory(hosts, repository, tmp_path):
     ansible.command("ansible-galaxy", "collection", "build", repository, cwd=tmp_path).checked()
     playbook = install_collection(next(tmp_path.glob("*.tar.gz")), tmp_path)
+    assert "inventory/" not in run("tar", "tf", next(tmp_path.glob("*.tar.gz")))
     groups = "".join(
         f"[condor_{group}]\r\ncm2\r\n" for group in ("central_managers", "access_points", "execute_points")
     )
