@@ -28,6 +28,7 @@ OF_PLAYBOOKS = {
     "poolwatch_audit_report": {"type": "str"},
 }
 LIMIT_OPTIONS = ("volumes", "licenses", "shadow", "lifetime", "probe_timeout")
+SHORTEST_LIFETIME = 120  # cron's minute, and a slow probe
 
 
 def specs() -> dict[str, dict[str, Any]]:
@@ -54,6 +55,8 @@ def checked(given: dict[str, Any], known: dict[str, dict[str, Any]]) -> dict[str
         raise ValueError(
             "poolwatch_agent_token is not an IDTOKEN for one user@domain: give condor_token_create's output"
         )
+    if valid["poolwatch_limits_lifetime"] < SHORTEST_LIFETIME:
+        raise ValueError(f"poolwatch_limits_lifetime must be {SHORTEST_LIFETIME} or more, to last from probe to probe")
     valid["poolwatch_rollout_batches"] = TEXT["words"](valid["poolwatch_rollout_batches"])
     if not all(re.fullmatch(r"[1-9][0-9]*%?", size) for size in valid["poolwatch_rollout_batches"] or [""]):
         raise ValueError("poolwatch_rollout_batches must be counts or shares of the hosts, such as [1, 10%, 100%]")

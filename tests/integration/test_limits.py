@@ -252,6 +252,7 @@ def test_cron_alone_probes_and_applies_on_the_other_central_manager(pool):
 
 def test_shadow_mode_publishes_and_applies_nothing(pool):
     ansible.deploy("--tags=limits", **LIMITS, poolwatch_limits_shadow=True).checked()
+    wait_for(lambda: not pool.cm2.succeeds("pgrep -f '[l]imits apply'"), "cron's `apply` to notice", timeout=10)
     assert cycle(pool)["careful"]["Limit"] == 1000
     assert in_force(pool, "careful") is None
     assert "shadow mode" in pool.cm.run("poolwatch limits explain careful")

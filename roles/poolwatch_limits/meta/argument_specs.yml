@@ -18,7 +18,7 @@ argument_specs:
         type: bool
         default: false
       poolwatch_limits_lifetime:
-        description: Seconds for which a limit keeps its last good value before it falls to its floor.
+        description: Seconds for which a limit keeps its last good value before it falls to its floor, from 120.
         type: int
         default: 300
       poolwatch_limits_probe_timeout:

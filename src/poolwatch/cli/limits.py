@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 from pathlib import Path
 
+from poolwatch import hostnames
 from poolwatch.cli import cron_job, limits_text
 from poolwatch.cli.options import AddCommand, add_pool
 from poolwatch.cli.output import print_json, table
@@ -33,9 +33,9 @@ def register(add_command: AddCommand) -> None:
 
 def _pattern(word: str) -> str:
     try:
-        return re.compile(word).pattern
-    except (re.error, OverflowError) as error:
-        raise argparse.ArgumentTypeError(f"it is not a regular expression: {error}") from error
+        return hostnames.pattern(word)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def _seats(word: str) -> int:

@@ -41,6 +41,8 @@ def run(settings: Settings, follow: bool) -> dict[str, Value]:
         if not follow or (all_are_in and not measured) or time.time() + pause >= minute + 60:
             break
         time.sleep(pause)
+        if APPLY_JOB not in cron.scheduled_jobs():  # it was retired meanwhile, and its files may be gone
+            break
     syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
     applied = ", ".join(f"{name} {value.current}" for name, value in values.items())
     syslog.syslog(syslog.LOG_ERR if failure else syslog.LOG_INFO, f"{APPLY_JOB}: {failure or applied or 'floors'}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from poolwatch import checking
+from poolwatch import checking, hostnames
 
 POLICIES = ("conservative", "optimistic", "measured")
 MOST_LIMITS = 500
@@ -128,7 +128,8 @@ def _common(variable: str, entry: dict[str, Any], unit: int | None) -> dict[str,
     if floor > ceiling:
         raise _check.bad(f"{variable}.floor", f"{floor} is above the ceiling of {ceiling}")
     reserve = _amount(f"{variable}.reserve", entry["reserve"], unit, round_up=True)
-    host = str(entry["host"])
+    if not isinstance(host := entry["host"], str):
+        raise _check.bad(f"{variable}.host", f"{host!r} is not the name of one host")
     return {"name": name, "host": host, "reserve": reserve, "floor": floor, "ceiling": ceiling, "unit": unit or 1}
 
 
@@ -163,8 +164,8 @@ def _license(variable: str, given: object) -> License:
     if not isinstance(command, list) or not command:
         raise _check.bad(f"{variable}.command", f"{command!r} is not a list such as [/opt/flexlm/lmutil, lmstat, -a]")
     try:
-        re.compile(str(entry["pool_hosts"]))
-    except (re.error, OverflowError) as error:
-        raise _check.bad(f"{variable}.pool_hosts", f"it is not a regular expression: {error}") from error
+        pool_hosts = hostnames.pattern(entry["pool_hosts"])
+    except ValueError as error:
+        raise _check.bad(f"{variable}.pool_hosts", str(error)) from error
     feature = str(entry["feature"] or entry["name"])
-    return License(**common, feature=feature, command=tuple(map(str, command)), pool_hosts=str(entry["pool_hosts"]))
+    return License(**common, feature=feature, command=tuple(map(str, command)), pool_hosts=pool_hosts)
