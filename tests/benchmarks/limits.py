@@ -9,7 +9,7 @@ from lab.pool import Shell
 from lab.topology import VOLUMES
 
 POLICIES = dict(zip(("conservative", "optimistic", "measured"), VOLUMES))
-MINUTES, CLAIM, KEPT_SECONDS = 7, 125, 45
+MINUTES, CLAIM, KEPT_SECONDS = 20, 125, 45
 
 # It computes, writes its whole claim in five steps, and computes again. Its output stays until it is collected.
 JOB = f"""\
