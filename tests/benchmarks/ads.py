@@ -52,11 +52,13 @@ def main():
 
     print("The same, with 50,000 slot ads in the collector", flush=True)
     add_slots(cm, 50_000)
-    by_any = """condor_status -any -constraint 'MyType == "GpuSubmitter"' -af Name"""
+    # Without -pool it asks either collector, and only one has the slots.
+    by_any = """condor_status -pool cm -any -constraint 'MyType == "GpuSubmitter"' -af Name"""
     compare(cm, {"ads publish": CYCLE, "one condor_status -any": by_any}, [(cm, "collector")])
 
     print("Two schedds of 500,000 jobs", flush=True)
     fill(schedds, 400_000)
-    large = compare(cm, COMMANDS, in_schedds, rounds=3)["ads publish"]
+    large, large_peer, _ = compare(cm, COMMANDS, in_schedds, rounds=3).values()
+    print(f"  A cycle is {large_peer['seconds'] / large['seconds']:.1f} times as fast as the peer")
     print(f"  5 times the jobs: {large['seconds'] / ours:.1f} times the time", end=", ")
     print(f"{large['peak_mb'] / small['ads publish']['peak_mb']:.2f} times the memory")
