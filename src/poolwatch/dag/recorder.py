@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from poolwatch.condor import tools
-from poolwatch.condor.job_codes import JOB_ID_EXPRESSION
+from poolwatch.condor.job_codes import COMPLETED, GRID_UNIVERSE, JOB_ID_EXPRESSION, REMOVED
 from poolwatch.condor.tools import number, text
 from poolwatch.dag import following, record
 from poolwatch.dag.record import Job, Run
@@ -25,7 +25,7 @@ GRACE, PATIENCE = 120, 6 * 3600
 _HISTORY_DISORDER = 600
 
 # A DAGMan that fails removes its jobs, also a grid job that has completed and is only being tidied up.
-_STATUS = "((JobStatus == 3 && LastJobStatus =?= 4) ? 4 : JobStatus)"
+_STATUS = f"((JobStatus == {REMOVED} && LastJobStatus =?= {COMPLETED}) ? {COMPLETED} : JobStatus)"
 
 _FIELDS = {
     "node": text("DAGNodeName"),
@@ -41,7 +41,7 @@ _FIELDS = {
     "request_cpus": number("RequestCpus"),
     "request_memory_mb": number("RequestMemory"),
     # HTCondor puts zeros for what it did not measure.
-    "cpu_seconds": "(JobUniverse != 9 && ResidentSetSize > 0)"
+    "cpu_seconds": f"(JobUniverse != {GRID_UNIVERSE} && ResidentSetSize > 0)"
     " ? max({RemoteUserCpu + RemoteSysCpu, (CumulativeRemoteUserCpu + CumulativeRemoteSysCpu) ?: 0}) : undefined",
     "rss_kib": "ResidentSetSize > 0 ? int(ResidentSetSize_RAW ?: ResidentSetSize) : undefined",
     "host": text("(RemoteHost ?: LastRemoteHost)"),
@@ -132,7 +132,7 @@ class Recorder:
         submitted = (queued.get(root) or self._run.jobs.get(root, {})).get("submitted") or 0
         older = (
             f"ClusterId < {self._run.cluster} && CompletionDate > 0 && CompletionDate < {submitted - _HISTORY_DISORDER}"
-            " && LeaveJobInQueue =?= false && JobUniverse != 9"
+            f" && LeaveJobInQueue =?= false && JobUniverse != {GRID_UNIVERSE}"
         )
         return f"({JOB_ID_EXPRESSION} == {tools.quote(self._run.history_read_to or '')}) || ({older})"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from poolwatch.condor import tools
-from poolwatch.condor.job_codes import JOB_ID_EXPRESSION
+from poolwatch.condor.job_codes import JOB_ID_EXPRESSION, SENDING_OUTPUT
 from poolwatch.condor.tools import number, text
 
 HISTORY_TIMEOUT = 10
@@ -62,7 +62,8 @@ FIELDS = [
     "JobUniverse",
     *map(number, ["RequestCpus", "RequestMemory", "JobCurrentStartDate"]),
     *map(text, ["RemoteHost", "StartdIpAddr", "RemotePool"]),
-    '(TransferringOutput =?= true || JobStatus == 6) ? "output" : TransferringInput =?= true ? "input" : undefined',
+    f'(TransferringOutput =?= true || JobStatus == {SENDING_OUTPUT}) ? "output"'
+    ' : TransferringInput =?= true ? "input" : undefined',
     number("RemoteUserCpu + RemoteSysCpu"),
     number("StatsLifetimeStarter"),  # how long the job had run when its CPU time was read
     text("HoldReason"),

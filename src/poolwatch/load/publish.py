@@ -11,6 +11,7 @@ from functools import partial
 from poolwatch import storage
 from poolwatch.condor import collector, tools
 from poolwatch.condor.collector import Ad
+from poolwatch.condor.job_codes import RUNNING
 from poolwatch.installation import STATE_DIR
 from poolwatch.load import jobs, joining, slots, stalling
 from poolwatch.load.jobs import Job, Selection
@@ -78,7 +79,7 @@ def _ask_schedds(pool: str, global_ids: Collection[str]) -> dict[str, dict[str, 
 
 
 def _ask_schedd(pool: str, wanted: Mapping[str, list[str]], name: str) -> dict[str, Job] | str:
-    constraint = f"JobStatus == 2 && {tools.among('GlobalJobId', wanted[name])}"
+    constraint = f"JobStatus == {RUNNING} && {tools.among('GlobalJobId', wanted[name])}"
     try:
         found = jobs.queued(Selection((), [constraint], name, pool, all_users=True), SCHEDD_TIMEOUT)
     except tools.ToolError as error:
