@@ -1,3 +1,3 @@
 """Monitoring for an HTCondor pool, with the collector as its store."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -18,3 +18,9 @@ class DiskFullError(PoolwatchError):
 
 class RefusedError(PoolwatchError):
     kind = "refused"
+
+
+class GapError(PoolwatchError):
+    """The cycle did its work, and the accounts lack some jobs."""
+
+    kind = "gap"

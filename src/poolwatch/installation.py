@@ -12,7 +12,12 @@ TOKEN_DIR = CONFIG_DIR / "tokens.d"
 STATE_DIR = Path("/var/lib/poolwatch")
 # Root's, so that the user poolwatch cannot change HTCondor's configuration.
 ADMIN_DIR = Path("/var/lib/poolwatch-admin")
-APPLY_JOB = "limits-apply"
+# It outlasts a removal of poolwatch.
+ACCOUNTS = Path("/var/lib/poolwatch-accounts/accounts.sqlite")
+# The cron jobs that have no heartbeat.
+APPLY_JOB, ACCOUNT_JOB = "limits-apply", "account"
+LIMITS_FILE = ADMIN_DIR / "limits.conf"
+LIMITS_DROP_IN = "99_poolwatch-limits.conf"  # the negotiator's, which includes that file
 CRON_DIR = Path("/etc/cron.d")
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from poolwatch import ending
 from poolwatch.errors import DiskFullError, PoolwatchError
 
 FORMAT = 1
@@ -26,8 +27,7 @@ def save_in_parts(path: Path, parts: Iterable[dict[str, Any]]) -> None:
 
 def replace(path: Path, text: str | Iterable[str], durable: bool = False) -> None:
     """The caller holds the job's lock, so one scratch name is enough and a killed writer leaves no litter."""
-    scratch = path.with_suffix(".new")
-    with writing_in(path.parent):
+    with writing_in(path.parent), ending.scratch(path.with_suffix(".new")) as scratch:
         with scratch.open("w", encoding="utf-8") as file:
             file.writelines([text] if isinstance(text, str) else text)
             file.flush()

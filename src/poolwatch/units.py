@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 
 def size(byte_count: float | None) -> str:
     """In powers of 1024, as HTCondor counts."""
@@ -23,3 +25,7 @@ def duration(seconds: float | None) -> str:
     if hours:
         return f"{hours}h{minutes % 60:02}m"
     return f"{minutes}m" if minutes >= 2 else f"{round(seconds)}s"
+
+
+def when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(moment, 0), 1e11)))

@@ -15,6 +15,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Callable, Generic, NoReturn, TypeVar
 
+from poolwatch import ending
+
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
@@ -46,10 +48,11 @@ class Workers(Generic[Key, Result]):
         self._deadline = deadline
         self._waiting: deque[tuple[Key, Callable[[], Result]]] = deque()
         self._running: dict[int, _Child[Key]] = {}
+        self._too_late: list[tuple[Key, Result | Failure]] = []
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting or self._running)
+        return bool(self._waiting or self._running or self._too_late)
 
     def add(self, key: Key, call: Callable[[], Result]) -> None:
         self._waiting.append((key, call))
@@ -62,16 +65,21 @@ class Workers(Generic[Key, Result]):
             finished += self.collect(left)
         return finished
 
-    def collect(self, wait: float = _GRACE) -> list[tuple[Key, Result | Failure]]:
-        """Wait up to `wait` seconds for news. The list may be empty."""
-        finished: list[tuple[Key, Result | Failure]] = []
+    def start(self) -> None:
+        """The calls that wait, as far as there is room. `collect` does so too."""
         while self._waiting and len(self._running) < MOST_AT_ONCE:
             key, call = self._waiting.popleft()
             allowed = min(self._timeout, self._deadline - time.monotonic())
             if allowed > 0:
                 self._start(key, call, allowed)
             else:
-                finished.append((key, Failure("not asked before the cycle's deadline")))
+                self._too_late.append((key, Failure("not asked before the cycle's deadline")))
+
+    def collect(self, wait: float = _GRACE) -> list[tuple[Key, Result | Failure]]:
+        """Wait up to `wait` seconds for news. The list may be empty."""
+        self.start()
+        finished: list[tuple[Key, Result | Failure]] = self._too_late
+        self._too_late = []
         ready = select.select(list(self._running), [], [], min(wait, _GRACE))[0] if self._running else []
         for pipe, child in list(self._running.items()):
             if pipe not in ready and time.monotonic() > child.abandon_at and not child.output:
@@ -88,16 +96,20 @@ class Workers(Generic[Key, Result]):
 
     def _start(self, key: Key, call: Callable[[], Result], allowed: float) -> None:
         reader, writer = os.pipe()
-        pid = os.fork()
-        if pid == 0:
-            for pipe in (reader, *self._running):
-                os.close(pipe)  # or a write to a killed parent would block for ever
-            _work(call, allowed, writer)
+        with ending.starting() as children:
+            pid = os.fork()
+            if pid == 0:
+                ending.as_worker()
+                for pipe in (reader, *self._running):
+                    os.close(pipe)  # or a write to a killed parent would block for ever
+                _work(call, allowed, writer)
+            children.add(pid)
         os.close(writer)
         self._running[reader] = _Child(key, pid, allowed, time.monotonic() + allowed + _GRACE)
 
     def _outcome(self, child: _Child[Key]) -> Result | Failure:
         status = os.waitstatus_to_exitcode(os.waitpid(child.pid, 0)[1])
+        ending.forget(child.pid)
         if status == -signal.SIGALRM:
             return Failure(f"no answer in {child.allowed:.0f} s")
         if status:

@@ -1,14 +1,12 @@
-"""Evaluate in an ad that is given as text, and read event logs, with HTCondor's own library."""
+"""Evaluate in an ad that is given as text, with HTCondor's own library."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-from poolwatch.condor.bindings import classad2, htcondor2
+from poolwatch.condor.bindings import classad2
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 
@@ -30,21 +28,9 @@ def evaluated(text: str, expression: str) -> object:
         if (value := lines.pop(name.lower(), None)) is not None:
             ad[name] = _parsed(re.sub(r'\\(?!")', r"\\\\", value))  # an ad's text escapes only quotes
             waiting += _NAME.findall(value)
-    result = _parsed(expression).eval(ad)
+    tree = _parsed(expression)
+    try:
+        result = tree.eval(ad)
+    except Exception:  # as for an attribute that refers to itself; the type differs between versions
+        return None
     return result if type(result) in (bool, int, float, str) else None
-
-
-def events(path: Path) -> Iterator[dict[str, Any] | None]:
-    """Each event's attributes, with its `time`. None for one that is damaged."""
-    log, failures = htcondor2.JobEventLog(str(path)).events(stop_after=0), 0
-    while failures < 100:  # a reader that is stuck would fail for ever
-        try:
-            event = next(log)
-        except StopIteration:
-            return
-        except Exception:
-            failures += 1
-            yield None
-        else:
-            failures = 0
-            yield {**dict(event.items()), "time": event.timestamp, "id": (event.cluster, event.proc)}

@@ -18,6 +18,7 @@ _STRING = r'"(?:[^"\\]|\\.)*"' + r"|'(?:[^'\\]|\\.)*'"
 _TOKEN = re.compile(rf"{_STRING}|[][(){{}}\"']")
 _NAME = re.compile(rf"{_STRING}|\b([A-Za-z_]\w*)\b(?!\()")
 _LITERAL = re.compile(rf"{_STRING}|\b\d[\d.]*(E[+-]\d+)?")
+_REAL = re.compile(rf"{_STRING}|\b(\d\.\d+E[+-]\d+)")
 _KEYWORDS = {"", "true", "false", "undefined", "error", "is", "isnt", "my", "self", "parent", "currenttime"}
 _COMPARISON = re.compile(r" ([<>]=?|[=!]=|=[?!]=|is|isnt) ")
 _LOOSER_THAN_COMPARISON = re.compile(r" (&&?|\|\|?|\^|\?:?) ")
@@ -79,6 +80,11 @@ def names(expression: str) -> frozenset[str]:
 @lru_cache(maxsize=2**14)
 def without_literals(expression: str) -> str:
     return _LITERAL.sub("_", expression)
+
+
+def readable(expression: str) -> str:
+    """With 8.2 for 8.199999999999999E+00, which is how HTCondor unparses it."""
+    return _REAL.sub(lambda real: repr(float(f"{float(real[1]):.15g}")) if real[1] else real[0], expression)
 
 
 def number(text: str | None) -> float | None:

@@ -47,6 +47,12 @@ def mail_domain() -> str:
     return _setting("EMAIL_DOMAIN") or uid_domain()
 
 
+def update_interval() -> int:
+    """How often a startd reports, if it is set as this host is."""
+    given = _setting("UPDATE_INTERVAL")
+    return int(given) if given.isdecimal() else 300
+
+
 def runs_here() -> bool:
     return "COLLECTOR" in (daemon.upper() for daemon in _listed("DAEMON_LIST"))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from poolwatch.condor.bindings import classad2
 
 
@@ -26,9 +28,11 @@ def is_true(expression: str) -> str:
     return f"((({expression}) && true) =?= true)"
 
 
-def whole_number(expression: str) -> int | None:
+def number(expression: str) -> float | None:
     try:
         value = classad2.ExprTree(normalize(expression)).eval()
     except ValueError:
         return None
+    if type(value) is float and math.isfinite(value):
+        return int(value) if value.is_integer() else value
     return value if type(value) is int else None

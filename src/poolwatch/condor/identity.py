@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 from functools import cache
 from typing import NamedTuple
 
-from poolwatch import storage
+from poolwatch import ending, storage
 from poolwatch.installation import CONFIG_DIR
 
 
@@ -33,8 +34,6 @@ def regain_root() -> None:
 
 
 def kill(child: subprocess.Popen[str]) -> None:
-    """Only root can signal a child that has become root."""
-    if not kept_root():
-        child.kill()
-    elif child.poll() is None:
-        subprocess.run(["/bin/sh", "-c", f"kill -KILL {child.pid}"], preexec_fn=regain_root, check=False)
+    """Also one that has become root."""
+    if child.poll() is None:
+        ending.send(signal.SIGKILL, [child.pid])

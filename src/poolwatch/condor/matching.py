@@ -20,6 +20,7 @@ from poolwatch.condor.clauses import AdText
 
 _Pairs = tuple[tuple[str, str], ...]
 _STRIDE = 32
+_WORDS = {"true": True, "false": False}
 
 
 @lru_cache(maxsize=2**14)
@@ -28,6 +29,12 @@ def _parsed(expression: str) -> Any:  # noqa: ANN401
         return classad2.ExprTree(expression)
     except Exception:  # its type differs between versions
         return classad2.ExprTree("error")
+
+
+@lru_cache(maxsize=2**14)
+def respelt(expression: str) -> str:
+    """As `clauses` expects it, from a line of -long, where a backslash escapes only a quote."""
+    return repr(_parsed(re.sub(r'\\(?!"(?!$))', r"\\\\", expression)))
 
 
 @lru_cache(maxsize=2**14)
@@ -51,8 +58,15 @@ def value(ad: AdText, expression: str) -> Any:  # noqa: ANN401
     """With no other ad."""
     if (text := ad.get(expression, "")).isdecimal():
         return int(text)
+    if (plain := _WORDS.get(text, clauses.string(text))) is not None:
+        return plain
     read = _closure(clauses.names(expression), ad, {})
     return _evaluated(expression, _pairs(ad, read), ())
+
+
+def part_of(ad: AdText, names: Iterable[str]) -> AdText:
+    """These attributes, and every other that they refer to."""
+    return dict(_pairs(ad, _closure(frozenset(names), ad, {})))
 
 
 def _pairs(ad: AdText, read: Iterable[str]) -> _Pairs:
@@ -192,10 +206,17 @@ class Slots:
     def tests(self, job: AdText) -> list[Test]:
         """The clauses of the job's Requirements, and then of the slots'. A slot matches if it passes them all."""
         own = dict.fromkeys(clauses.operands(job.get("requirements", "undefined"), "&&"))
-        for text in own.keys() - self._of_jobs.keys():
+        leading = _leading(job)
+        return [self._test(clause, job, leading) for clause in (*map(self._of_a_job, own), *self._of_slots)]
+
+    def passing(self, clause: str, job: AdText) -> int:
+        """If the job required it."""
+        return self._test(self._of_a_job(clause), job, _leading(job)).passing
+
+    def _of_a_job(self, text: str) -> _Clause:
+        if text not in self._of_jobs:
             self._of_jobs[text] = _Clause({text: range(len(self.ads))}, is_the_slots=False)
-        leading = {name for name, text in job.items() if clauses.names(text)}
-        return [self._test(clause, job, leading) for clause in (*map(self._of_jobs.__getitem__, own), *self._of_slots)]
+        return self._of_jobs[text]
 
     def _read(self, mentioned: frozenset[str], job: AdText, leading: set[str]) -> tuple[str, ...]:
         """`leading` has the job's attributes that mention others. Most clauses read none of them."""
@@ -259,6 +280,10 @@ class Slots:
             groups = [_Alike(ad, each[0], _bits(each)) for ad, each in alike.items()]
             self._groups[key] = _ladders(groups, attribute) if attribute else ([], groups)
         return self._groups[key]
+
+
+def _leading(job: AdText) -> set[str]:
+    return {name for name, text in job.items() if clauses.names(text)}
 
 
 def _ladders(groups: list[_Alike], attribute: str) -> tuple[list[_Ladder], list[_Alike]]:

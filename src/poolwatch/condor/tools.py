@@ -6,19 +6,21 @@ import json
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import zip_longest
 from operator import getitem
 from subprocess import PIPE
-from typing import TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
+from poolwatch import ending
 from poolwatch.condor import autoformat, identity
 from poolwatch.condor.autoformat import Column, Kind
 from poolwatch.errors import PoolwatchError
 
 if TYPE_CHECKING:
     from io import TextIOWrapper
+    from pathlib import Path
 
 TIMEOUT = 60
 
@@ -41,13 +43,29 @@ def output(command: Sequence[str], timeout: float = TIMEOUT, stdin: str = "") ->
 
 
 @contextmanager
-def _running(command: Sequence[str]) -> Iterator[subprocess.Popen[str]]:
-    """The command does not outlive the block."""
+def running(
+    command: Sequence[str],
+    stdin: int | None = PIPE,
+    stderr: int | IO[str] | None = PIPE,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+) -> Iterator[subprocess.Popen[str]]:
+    """Start a tool, from any thread. It outlives neither the block nor a signal that ends poolwatch."""
     prepare = identity.regain_root if identity.kept_root() else None
     try:
-        process = subprocess.Popen(
-            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, encoding="utf-8", errors="replace", preexec_fn=prepare
-        )
+        with ending.starting() as children:
+            process = subprocess.Popen(
+                command,
+                stdin=stdin,
+                stdout=PIPE,
+                stderr=stderr,
+                env=env,
+                cwd=cwd,
+                encoding="utf-8",
+                errors="replace",
+                preexec_fn=prepare,
+            )
+            children.add(process.pid)
     except FileNotFoundError as error:
         raise missing(command[0]) from error
     with process:
@@ -55,6 +73,7 @@ def _running(command: Sequence[str]) -> Iterator[subprocess.Popen[str]]:
             yield process
         finally:
             identity.kill(process)
+            ending.forget(process.pid)
 
 
 @contextmanager
@@ -70,7 +89,7 @@ def _started(command: Sequence[str]) -> Iterator[Callable[[float, str], str]]:
             raise _failed(command[0], complaint.strip() or printed)
         return printed
 
-    with _running(command) as process:
+    with running(command) as process:
         yield answer
 
 
@@ -107,7 +126,7 @@ def streamed_rows(
     """
     columns = [Column(kind) for kind, _ in zip_longest(kinds, expressions)]
     others: list[str] = []
-    with _running([*command, "-af:tV", *expressions]) as process:
+    with running([*command, "-af:tV", *expressions]) as process:
         alarm = threading.Timer(timeout, identity.kill, [process])
         alarm.daemon = True
         alarm.start()
@@ -130,8 +149,8 @@ def streamed_rows(
 
 def ads(*commands: Sequence[str], timeout: float = TIMEOUT) -> list[dict[str, Any]]:
     """The ads that the commands select. They run side by side."""
-    with ExitStack() as running:
-        answers = [running.enter_context(_started([*command, "-json"])) for command in commands]
+    with ExitStack() as stack:
+        answers = [stack.enter_context(_started([*command, "-json"])) for command in commands]
         return [ad for answer in answers for ad in json.loads(answer(timeout, "").strip() or "[]", strict=False)]
 
 

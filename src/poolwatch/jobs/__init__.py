@@ -1,1 +1,1 @@
-"""What capabilities share about finished jobs: their record, its readers, and the adviser."""
+"""The only way to a job's ad or events, and what all commands take them to mean."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Protocol
 
 from poolwatch.condor import tools
+from poolwatch.jobs.job import Job
 
 # A terminal takes 4,095 characters in a line, and mail 998.
 _LONGEST_LIST = 700
@@ -16,26 +16,14 @@ _FEW_JOBS = _FEW_CLUSTERS = 6
 _FEW_RUNS = 2
 
 
-class Queued(Protocol):
-    @property
-    def id(self) -> str: ...
-    @property
-    def global_id(self) -> str: ...
-    @property
-    def schedd(self) -> str: ...
-    @property
-    def pool(self) -> str | None: ...
-    @property
-    def owner(self) -> str | None: ...
-    @property
-    def marks(self) -> tuple[str, ...]:
-        """ClassAd tests that are true of this job, and false of any job that does not list them."""
+# ClassAd tests that are true of a job, and false of any job that does not list them.
+TestsOf = Callable[[Job], tuple[str, ...]]
 
 
 @dataclass
 class Cause:
     kind: str
-    status: str  # held, idle or failing
+    status: str  # held, idle or failing; of a job in no trouble, running, completed, removed or unknown
     jobs: int
     example: str  # a job's id
     explanation: str
@@ -44,6 +32,11 @@ class Cause:
     schedd: str = ""  # the example's
     owner: str | None = None  # None for jobs of several owners
     evidence: str | None = None  # HTCondor's own words on the example
+    # By which people know the example.
+    batch_name: str | None = None
+    submit_file: str | None = None
+    node: str | None = None
+    past_wait_seconds: dict[str, float | None] | None = None  # of jobs of the example's size
 
     def __post_init__(self) -> None:
         """A line end in a file's name must not pass for the start of a command."""
@@ -70,27 +63,29 @@ def where_errors_are(directory: str | None, error_file: str | None) -> str:
     return "Add `error = job.err` to the submit file to see" if path == "/dev/null" else f"Read {path} to see"
 
 
-def owner_test(job: Queued) -> str:
+def owner_test(job: Job) -> str:
     return f"Owner =?= {tools.quote(job.owner) if job.owner else 'undefined'}"
 
 
-def command(tool: str, job: Queued, *words: str) -> str:
+def command(tool: str, job: Job, *words: str) -> str:
     """For the job's own schedd."""
     return shlex.join([tool, *tools.option("-pool", job.pool), *tools.option("-name", job.schedd), *words])
 
 
-def picked(jobs: Sequence[Queued], others: Sequence[Queued], always: Sequence[str]) -> list[list[str]]:
+def picked(
+    jobs: Sequence[Job], others: Sequence[Job], always: Sequence[str], tests_of: TestsOf = lambda _: ()
+) -> list[list[str]]:
     """Arguments for one command, or for each of several, that select these jobs of one schedd and no others.
 
     `always` holds tests that the jobs pass. `others` must have every other job that passes them.
     """
     is_scattered = len(jobs) > _FEW_JOBS and len(list(_runs(jobs))) > _FEW_RUNS
-    if is_scattered and (tests := _described(jobs, others)):
+    if is_scattered and (tests := _described(jobs, others, tests_of)):
         return [["-constraint", " && ".join([*always, *tests])]]
     return listed(jobs, always[0])
 
 
-def listed(jobs: Sequence[Queued], status: str) -> list[list[str]]:
+def listed(jobs: Sequence[Job], status: str) -> list[list[str]]:
     """As `picked`, by their ids alone. `status` is a test that they all pass."""
     if len(jobs) <= _FEW_JOBS:
         return [sorted((job.id for job in jobs), key=numbers_of)]
@@ -103,7 +98,7 @@ def listed(jobs: Sequence[Queued], status: str) -> list[list[str]]:
     return [["-constraint", f"{status} && " + (f"({ids})" if len(runs) > 1 else ids)] for ids in lists]
 
 
-def _runs(jobs: Sequence[Queued]) -> Iterator[str]:
+def _runs(jobs: Sequence[Job]) -> Iterator[str]:
     """Neighbours in one cluster, or the same process of neighbouring clusters, as a DAG makes them."""
     ids, start = sorted(numbers_of(job.id) for job in jobs), 0
     while start < len(ids):
@@ -121,17 +116,17 @@ def _between(name: str, least: int, most: int) -> str:
     return f"{name} <= {most}" if least == 0 else f"{name} >= {least} && {name} <= {most}"
 
 
-def _described(jobs: Sequence[Queued], others: Sequence[Queued]) -> list[str] | None:
-    """Their clusters, and as many of the marks that they share as it takes to leave the others out."""
+def _described(jobs: Sequence[Job], others: Sequence[Job], tests_of: TestsOf) -> list[str] | None:
+    """Their clusters, and as many of the tests that they share as it takes to leave the others out."""
     clusters = sorted({numbers_of(job.id)[0] for job in jobs})
     is_listed = 1 < len(clusters) <= _FEW_CLUSTERS
     within = clusters if is_listed else range(clusters[0], clusters[-1] + 1)
     among = f"member(ClusterId, {{{', '.join(map(str, clusters))}}})"
     tests = [among if is_listed else _between("ClusterId", clusters[0], clusters[-1])]
-    left = {job.marks for job in others if numbers_of(job.id)[0] in within}
-    own = {job.marks for job in jobs}
-    for mark in jobs[0].marks:
-        if all(mark in marks for marks in own) and any(mark not in marks for marks in left):
-            tests.append(mark)
-            left = {marks for marks in left if mark in marks}
+    left = {tests_of(job) for job in others if numbers_of(job.id)[0] in within}
+    own = set(map(tests_of, jobs))
+    for test in tests_of(jobs[0]):
+        if all(test in each for each in own) and any(test not in each for each in left):
+            tests.append(test)
+            left = {each for each in left if test in each}
     return None if left else tests
