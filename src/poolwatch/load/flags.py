@@ -10,16 +10,21 @@ from poolwatch.condor.job_codes import JOB_ID, RUNNING
 from poolwatch.condor.tools import number, text
 from poolwatch.hostnames import same_host
 from poolwatch.jobs import waste_kinds
+from poolwatch.jobs.job import Job, maker
 from poolwatch.jobs.selection import Selection
-from poolwatch.load.jobs import Job
 
-_OF_THE_JOB = [
-    *map(text, ["GlobalJobId", "JobId", "Owner"]),
-    str(RUNNING),
-    "undefined",  # the universe
-    *map(number, ["RequestCpus", "RequestMemory", "JobStart"]),
-    *map(text, ["Slot", "StartdIpAddr"]),
-]
+_OF_THE_JOB = {
+    "global_id": text("GlobalJobId"),
+    "id": text("JobId"),
+    "owner": text("Owner"),
+    "user": text("User"),
+    "status": str(RUNNING),
+    "cpus_requested": number("RequestCpus"),
+    "memory_requested": number("RequestMemory"),
+    "started": number("JobStart"),
+    "slot": text("Slot"),
+    "startd": text("StartdIpAddr"),
+}
 
 
 def of_jobs(pool: str | None, global_ids: Collection[str]) -> Selection:
@@ -43,12 +48,12 @@ def wasteful(selection: Selection) -> dict[Job, list[dict[str, Any]]]:
 def _read(selection: Selection, ad_type: str, fields: Sequence[str]) -> Iterator[tuple[Job, list[Any]]]:
     command = ["condor_status", *tools.option("-pool", selection.pool), "-subsystem", ad_type]
     command += [word for constraint in selection.constraints for word in ("-constraint", constraint)]
-    for row in tools.rows(command, [*_OF_THE_JOB, *fields]):
-        job = Job(*row[: len(_OF_THE_JOB)])
+    for row in tools.rows(command, [*_OF_THE_JOB.values(), *fields]):
+        job = maker(*_OF_THE_JOB)(row[: len(_OF_THE_JOB)])
         if (
             job.global_id
             and JOB_ID.fullmatch(job.id or "")
-            and (not selection.words or any(map(job.is_selected_by, selection.words)))
-            and (not selection.schedd or same_host(job.schedd, selection.schedd))
+            and (not selection.words or selection.names(job.owner, job.user, job.id))
+            and (not selection.schedd or same_host(job.origin, selection.schedd))
         ):
             yield job, row[len(_OF_THE_JOB) :]

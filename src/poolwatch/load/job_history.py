@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from typing import Any
 
-from poolwatch.condor import tools
 from poolwatch.condor.job_codes import HELD, IDLE, REMOVED
-from poolwatch.errors import PoolwatchError
 from poolwatch.jobs.selection import Selection
+from poolwatch.jobs.sources import query
 from poolwatch.load import jobs
 from poolwatch.load.job_load import STATUSES
+from poolwatch.output import table
 
 _PREFIX = "MachineAttr"
 
@@ -34,12 +34,9 @@ class JobHistory:
 
 
 def fetch(selection: Selection, job_id: str) -> list[JobHistory]:
-    limit = ["-limit", str(jobs.MOST_FINISHED)]
-    ads = tools.ads(["condor_q", *selection.place, job_id, *limit])
+    ads = query.queue(replace(selection, words=[job_id]), options=["-limit", str(jobs.MOST_FINISHED)]).ads()
     if not ads or "." not in job_id:
-        ads = tools.ads(jobs.history_command(selection, job_id)) + ads
-    if not ads:
-        raise PoolwatchError(f"job {job_id} is not in the queue or the history: is it on another schedd (-name)?")
+        ads = jobs.in_history(selection, job_id).ads() + ads
     newest = {(ad["ClusterId"], ad["ProcId"]): ad for ad in ads}
     return [of_job(newest[key]) for key in sorted(newest)]
 
@@ -78,3 +75,18 @@ def _recorded(ad: Mapping[str, Any]) -> dict[str, list[Any]]:
             taken.update(keys)
             columns[stem[len(_PREFIX) :]] = [None if values[key] == "/Expr(error)/" else values[key] for key in keys]
     return {name: columns[name] for name in sorted(columns, key=lambda name: (name != "Machine", name.lower()))}
+
+
+def as_text(history: JobHistory) -> str:
+    total, lost = history.total_starts, history.starts_not_recorded
+    lines = [f"Job {history.job_id} is {history.status}, after {total} start{'s' * (total != 1)} on a slot."]
+    if history.starts:
+        rows = [start.attributes for start in history.starts]
+        names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        lines.append(
+            table(["START", *names], [[each.number, *map(each.attributes.get, names)] for each in history.starts])
+        )
+    if lost:
+        oldest = "The oldest start is" if lost == 1 else f"The {lost} oldest starts are"
+        lines.append(f"{oldest} beyond the job's history length (job_machine_attrs_history_length).")
+    return "\n".join(lines)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from poolwatch.condor import job_codes
-from poolwatch.load.jobs import Job
-from poolwatch.load.slots import Slot
+from poolwatch.jobs.job import Job
+from poolwatch.slots.busy import Slot
 
 STATUSES = {**job_codes.QUEUED, job_codes.REMOVED: "removed", job_codes.COMPLETED: "finished"}
 ON_A_SLOT = ("running", "suspended")
@@ -67,7 +67,7 @@ def join(
     """`direct` is None where no execute point was asked."""
     from_collector, from_startds = by_job(collected), by_job(direct or [])
     loads = []
-    for job in sorted(jobs, key=lambda job: (job.schedd, *map(int, job.id.split(".")))):
+    for job in sorted(jobs, key=lambda job: (job.origin, *map(int, job.id.split(".")))):
         load = _without_figures(job, now)
         if load.status in ON_A_SLOT:
             asked = _own(job, from_startds.get(job.global_id, []))
@@ -89,7 +89,7 @@ def _without_figures(job: Job, now: int) -> JobLoad:
     load = JobLoad(
         job.global_id or None,
         job.id,
-        job.schedd or None,
+        job.origin or None,
         job.owner,
         status,
         cpus_requested=job.cpus_requested,
@@ -97,7 +97,7 @@ def _without_figures(job: Job, now: int) -> JobLoad:
         gpus_requested=job.gpus_requested,
     )
     if status not in ON_A_SLOT:
-        notes = {"held": job.hold_reason, "unknown": "not in the queue or its recent history"}
+        notes = {"held": job.hold_reason or None, "unknown": "not in the queue or its recent history"}
         return replace(load, note=notes.get(status))
     if job.universe in _WITHOUT_A_SLOT:
         note = f"{_WITHOUT_A_SLOT[job.universe]}, where no slot measures it"
@@ -137,7 +137,7 @@ def _with_figures(load: JobLoad, job: Job, slots: list[Slot], now: int) -> JobLo
     return replace(
         load,
         cpus_used=None if job.in_docker else cpus_used,  # the slot measures only Docker's client
-        memory_used_mb=total(slot.memory_used for slot in slots),
+        memory_used_mb=total(slot.peak_memory(job) for slot in slots),
         cpus_requested=load.cpus_requested and load.cpus_requested * len(slots),
         memory_requested_mb=load.memory_requested_mb and load.memory_requested_mb * len(slots),
         gpus_used=total(slot.gpus_used for slot in with_gpus) if with_gpus else None,

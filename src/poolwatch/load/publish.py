@@ -11,10 +11,10 @@ from poolwatch.installation import STATE_DIR
 from poolwatch.jobs.waste_kinds import KINDS, STALLED_TYPE, WASTEFUL_TYPE
 from poolwatch.load import waste
 from poolwatch.load.settings import Settings
-from poolwatch.load.slots import Slot
 from poolwatch.load.survey import Asked, Survey
 from poolwatch.publishing.cycle import Cycle, Report
 from poolwatch.publishing.publisher import Publisher
+from poolwatch.slots.busy import Slot
 
 MEMORY = STATE_DIR / "load-memory.json"
 DEADLINE = 50

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from poolwatch.condor.job_codes import RUNNING
+from poolwatch.jobs.job import Job
 from poolwatch.load.job_load import total
-from poolwatch.load.jobs import Job
 from poolwatch.load.settings import Settings
-from poolwatch.load.slots import Slot
+from poolwatch.slots.busy import Slot
 
 # A slot reports every five minutes. After a longer gap nobody knows what its job did meanwhile.
 LONGEST_GAP = 900

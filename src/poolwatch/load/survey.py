@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from sys import intern
 from typing import Any, NamedTuple
 
-from poolwatch.condor import collector, tools
+from poolwatch.condor import tools
 from poolwatch.condor.job_codes import RUNNING
+from poolwatch.jobs.job import Job
 from poolwatch.jobs.selection import Selection
-from poolwatch.load import jobs, slots, stalls, waste
-from poolwatch.load.jobs import Job
+from poolwatch.jobs.sources import query, schedds
+from poolwatch.load import jobs, stalls, waste
 from poolwatch.load.settings import Settings
-from poolwatch.load.slots import Slot
+from poolwatch.slots import busy
+from poolwatch.slots.busy import Slot
 
 SCHEDD_TIMEOUT = 15
 _IN_A_PART = 1000
@@ -41,9 +42,6 @@ class Survey:
         self.problems: dict[str, str] = {}
         self._ripe: set[str] = set()
         for part in memory:  # interned, since 50,000 ids are in three tables each
-            self.stalls.update(
-                {job: stalls.packed(stalls.Watch(*kept)) for job, kept in part.get("watches", {}).items()}
-            )  # 0.1.0
             self.stalls.update({intern(job): kept for job, kept in part.get("stalls", {}).items()})
             self.wastes.update({intern(job): kept for job, kept in part.get("wastes", {}).items()})
 
@@ -59,16 +57,20 @@ class Survey:
         return waste.unpacked(self.wastes[global_id]).found if global_id in self._ripe else ()
 
     def run(self, pool: str) -> None:
-        self.take_slots(slots.all_busy(pool), time.time())
+        self.take_slots(busy.all_busy(pool), time.time())
         wanted: dict[str, list[str]] = {}
         for global_id in self.slots:
             wanted.setdefault(global_id.partition("#")[0], []).append(global_id)
-        listed = tools.rows(["condor_status", "-pool", pool, "-schedd"], ["Name"], collector.TIMEOUT) if wanted else []
-        names = sorted({name for (name,) in listed if name in wanted})
-        with ThreadPoolExecutor(slots.MOST_AT_ONCE) as askers:
-            list(
-                askers.map(lambda name: self.take_queue(name, wanted[name], self._ask(pool, name, wanted[name])), names)
-            )
+        everyone = Selection.of_all(pool=pool, timeout=SCHEDD_TIMEOUT)
+        roll = schedds.roll(everyone)
+        names = [name for name in roll.present if name in wanted]
+
+        def ask(schedd: Selection) -> None:
+            global_ids = wanted[schedd.schedd or ""]
+            self.take_queue(global_ids, self._running(schedd, global_ids))
+
+        self.problems = {**schedds.ask_each(everyone, ask, names)[1], **roll.problems}
+        self.schedds_asked += len(roll.absent)
         self.take_unlisted(global_id for name in wanted.keys() - names for global_id in wanted[name])
 
     def take_slots(self, busy: Iterable[Slot], now: float) -> None:
@@ -113,12 +115,13 @@ class Survey:
         elif watch != before:
             self.stalls[global_id] = stalls.packed(watch)
 
-    def _ask(self, pool: str, name: str, global_ids: list[str]) -> Iterator[Job]:
-        constraint = f"JobStatus == {RUNNING} && {tools.among('GlobalJobId', global_ids)}"
-        selection = Selection((), [constraint], name, pool, all_users=True)
-        return jobs.each_queued(selection, SCHEDD_TIMEOUT, waste.exemptions(self.settings))
+    def _running(self, schedd: Selection, global_ids: list[str]) -> Iterator[Job]:
+        running = query.queue(schedd, f"JobStatus == {RUNNING}", tools.among("GlobalJobId", global_ids))
+        fields = (*jobs.OF_A_RUN, "may_have_run_out", "seconds_to_start")
+        return running.jobs(fields, exempt=waste.exemptions(self.settings))
 
-    def take_queue(self, name: str, global_ids: list[str], queue: Iterable[Job]) -> None:
+    def take_queue(self, global_ids: list[str], queue: Iterable[Job]) -> None:
+        """If the schedd fails, its jobs keep their verdicts, and its error is raised."""
         waiting = set(global_ids)
         self.schedds_asked += 1
         try:
@@ -126,15 +129,14 @@ class Survey:
                 if job.global_id in waiting:
                     waiting.remove(job.global_id)
                     self._judge(self.slots[job.global_id].global_job_id, job)
-        except tools.ToolError as error:
-            self.problems[f"schedd {name}"] = str(error)
+        except tools.ToolError:
             for global_id in waiting:
                 self._keep_verdicts(global_id)
-        else:
-            for global_id in waiting:  # it has left its slot
-                self.stalls.pop(global_id, None)
-                self.wastes.pop(global_id, None)
-                self._ripe.discard(global_id)
+            raise
+        for global_id in waiting:  # it has left its slot
+            self.stalls.pop(global_id, None)
+            self.wastes.pop(global_id, None)
+            self._ripe.discard(global_id)
 
     def take_unlisted(self, global_ids: Iterable[str]) -> None:
         """Jobs of a schedd that the collector does not list are judged by their slots alone."""

@@ -9,11 +9,11 @@ from itertools import starmap
 from typing import NamedTuple
 
 from poolwatch.condor.job_codes import PARALLEL_UNIVERSE, RUNNING
-from poolwatch.load.jobs import Job
+from poolwatch.jobs.job import Job
 from poolwatch.load.settings import Settings
-from poolwatch.load.slots import Slot
 from poolwatch.load.stalls import LONGEST_GAP
 from poolwatch.load.waste_rules import RULES, ExcessCores, Rule
+from poolwatch.slots.busy import Slot
 
 _NAMES = list(RULES)
 _OF_A_WATCH, _OF_A_STREAK, _OF_A_WASTE = struct.Struct("<qqd"), struct.Struct("<Bqf"), struct.Struct("<Bqff")
@@ -139,6 +139,8 @@ def _with_the_job(rule: Rule, streak: Streak, slot: Slot, job: Job | None) -> Wa
     if requested is None or of_slot is None or (rule.resource == "memory" and job and job.may_have_run_out):
         return None
     waste = Waste(*streak, rule.granted(requested, of_slot))
+    if rule.resource == "memory" and job:
+        return waste._replace(used=slot.peak_memory(job) or waste.used)
     return _with_its_cpu_time(rule, waste, slot, job) if rule.resource == "cpus" else waste
 
 

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import html
 import json
+import os
 import re
+import shutil
+from contextlib import suppress
 from pathlib import Path
+
+from poolwatch import ending
+from poolwatch.errors import PoolwatchError
+
+BASE_STYLE = Path(__file__).with_name("base.css")
 
 
 def assembled(folder: Path, title: str, data: object) -> str:
@@ -13,7 +21,7 @@ def assembled(folder: Path, title: str, data: object) -> str:
     shared = Path(__file__).parent
     files = {
         "HTML": [folder / "page.html"],
-        "CSS": [shared / "base.css", folder / "page.css"],
+        "CSS": [BASE_STYLE, folder / "page.css"],
         "JS": [shared / "charts.js", folder / "page.js"],
     }
     parts = {part: "".join(path.read_text("utf-8") for path in paths) for part, paths in files.items()}
@@ -27,3 +35,56 @@ def may_write(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return file.read(15).lower() in (b"", b"<!doctype html>")
+
+
+def write(path: Path, page: str) -> None:
+    """An earlier page stays as it is unless the new one can be written whole."""
+    content = page.encode("utf-8", "replace")
+    try:
+        if path.exists() and not path.is_file():  # such as a pipe
+            path.write_bytes(content)
+        elif path.exists() and not _is_replaceable(path.resolve()):
+            _overwrite(path, content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise PoolwatchError(
+            f"cannot write {path} ({error.strerror}): mend that, or give --html another name"
+        ) from None
+
+
+def _is_replaceable(path: Path) -> bool:
+    """By a new file that is the same to everyone who uses this one."""
+    found = path.stat()
+    is_own = found.st_uid == os.geteuid() and found.st_nlink == 1
+    return is_own and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with ending.scratch(path.with_name(f".poolwatch-{os.urandom(6).hex()}")) as scratch:
+        with scratch.open("xb") as file:
+            with suppress(OSError):  # there is no earlier page, or the file system has no such thing
+                shutil.copystat(path, scratch)
+                os.chown(scratch, -1, path.stat().st_gid)
+            file.write(content)
+            file.flush()
+            os.fsync(file)  # a file server may tell of a full disk only now
+        scratch.replace(path)
+
+
+def _overwrite(path: Path, content: bytes) -> None:
+    """The part beyond the earlier page comes first, since that is what needs room."""
+    size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write(content[size:])
+            file.flush()
+            os.fsync(file)
+    except OSError:
+        os.truncate(path, size)
+        raise
+    with path.open("r+b") as page:
+        page.write(content)
+        page.truncate()

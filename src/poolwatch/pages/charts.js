@@ -59,7 +59,7 @@ function chart(title, lines, { width, height, seconds, asked, format }) {
   return make("div", {}, svg, readout);
 }
 
-// Calls `show` with the values at the moment that is nearest to the pointer, or to which the arrow keys have stepped.
+// Calls `show` with the values at the moment that is nearest to the mouse or the finger, or to which the arrow keys have stepped.
 function follow(svg, lines, timeAt, show) {
   const times = [...new Set(lines.flatMap((line) => line.points.map((point) => point[0])))].sort((a, b) => a - b);
   let at = 0;
@@ -68,17 +68,24 @@ function follow(svg, lines, timeAt, show) {
     const found = lines.map((line) => [line.name, line.points.findLast((point) => point[0] === times[at])?.[1]]);
     show(times[at], found.filter(([, value]) => value != null));
   };
-  svg.addEventListener("pointermove", (event) => {
+  // The browser would bring only the drawing into view, and leave its readout below the edge.
+  const stepTo = (index) => {
+    moveTo(index);
+    svg.parentElement.scrollIntoView({ block: "nearest" });
+  };
+  const point = (event) => {
     const box = svg.getBoundingClientRect(), time = timeAt(((event.clientX - box.left) / box.width) * svg.viewBox.baseVal.width);
     moveTo(times.reduce((best, each, index) => (Math.abs(each - time) < Math.abs(times[best] - time) ? index : best), 0));
-  });
+  };
+  for (const name of ["pointerdown", "pointermove"]) svg.addEventListener(name, point); // a tap makes no move
+  svg.addEventListener("keyup", (event) => event.key === "Tab" && stepTo(at));
   svg.addEventListener("focus", () => moveTo(at));
   svg.addEventListener("keydown", (event) => {
     const step = Math.ceil(times.length / 100);
     const index = { ArrowLeft: at - step, ArrowRight: at + step, Home: 0, End: times.length }[event.key];
     if (index == null || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    moveTo(index);
+    stepTo(index);
   });
 }
 

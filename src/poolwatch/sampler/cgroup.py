@@ -13,6 +13,7 @@ _HELD = (b"total_rss", b"total_shmem", b"anon", b"kernel_stack", b"pagetables", 
 class Cgroup:
     def __init__(self, directory: str, peak_file: str) -> None:
         self.held = 0
+        self.mapped = 0  # of files on disk, at least
         self.peak = 0  # the kernel's own high-water mark, less the most page cache that was seen
         self.ceiling: int | None = None  # that mark with the page cache
         self._stat, self._peak = f"{directory}/memory.stat", f"{directory}/{peak_file}"
@@ -27,6 +28,8 @@ class Cgroup:
         stat = dict(zip(words[::2], words[1::2]))
         shared = int(stat.get(b"total_shmem") or stat.get(b"shmem") or 0)
         self.held = sum(int(stat.get(name, 0)) for name in _HELD) + shared * (b"anon" in stat)
+        # The kernel's figure takes in whatever of the shared memory is mapped, and does not say how much that is.
+        self.mapped = max(int(stat.get(b"total_mapped_file") or stat.get(b"file_mapped") or 0) - shared, 0)
         cached = (
             int(stat.get(b"total_cache") or stat.get(b"file") or 0) - shared + int(stat.get(b"slab_reclaimable", 0))
         )

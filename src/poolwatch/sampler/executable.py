@@ -9,7 +9,11 @@ CANNOT_START, NO_KNOWN_FORMAT = 61, 62
 def has_no_known_format(command: str) -> bool:
     try:
         with open(command, "rb") as file:
-            return not file.read(4).startswith((b"#!", b"\x7fELF"))
+            head = file.read(20)
+        if head.startswith(b"\x7fELF\x02"):  # of 64 bits: it must be for this processor
+            with open("/proc/self/exe", "rb") as python:
+                return head[18:] != python.read(20)[18:]
+        return not head.startswith((b"#!", b"\x7fELF"))
     except OSError:
         return False
 

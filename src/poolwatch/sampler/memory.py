@@ -1,7 +1,8 @@
-"""The memory that a job must request so as not to be held: all that the kernel cannot drop at the job's limit."""
+"""The memory that a job must request so as not to be held or to thrash: all but the cache of unmapped files."""
 
 from .cgroup import Cgroup
 from .files import InMemory
+from .mapped import Mapped
 from .procfs import Process, Resident
 from .proportional import Proportional
 from .totals import Totals
@@ -15,9 +16,8 @@ class Memory:
         self._ceiling = 0.0  # the most that it can have held, seen or not
         self._cgroup = cgroup
         self.files = InMemory([] if cgroup else directories)
-        self._proportional, self._unseen = Proportional(), Unseen()
+        self._proportional, self._on_disk, self._unseen = Proportional(), Mapped(), Unseen()
         self._before: dict[int, Resident] = {}
-        self._most_of_files: dict[int, int] = {}
         self._in_own_files = self._written = self._mapped = 0
 
     @property
@@ -28,12 +28,13 @@ class Memory:
 
     def read(self, tree: "dict[int, Process]", totals: Totals) -> None:
         before, doubtful, peak_before = self.now, 0, self.peak
+        on_disk = self._on_disk.of(tree)
         if self._cgroup and self._cgroup.read():
-            self.now = self._cgroup.held
+            self.now = self._cgroup.held + max(self._cgroup.mapped, on_disk)
             self.peak = max(self.peak, self._cgroup.peak)
         else:
             in_files, doubtful = self._in_files(tree, totals.written)
-            self.now = self._proportional.of(tree) + in_files
+            self.now = self._proportional.of(tree) + in_files + on_disk
         self.peak = max(self.peak, self.now)
         self._take_high_water_marks(tree, before)
         self.growth = self.peak - peak_before
@@ -59,15 +60,10 @@ class Memory:
             old = self._before.get(pid)
             if new is old:
                 continue
-            files = self._most_of_files[pid] = max(self._most_of_files.get(pid, 0), new.files)
             if not old and tree[pid].is_fork:  # it began with its parent's pages
                 old = self._before.get(tree[pid].parent) or new
             if old and new.high_water <= old.high_water:
                 continue
-            others = max(min(total_before - (old.held if old else 0), self.now - new.held), 0)
-            self._ceiling = max(self._ceiling, others + new.high_water - files)
-            if files < new.high_water / 4:  # or else it may have been a mapped file, as it was before
-                self.peak = max(self.peak, others + new.high_water - files)
+            others = max(min(total_before - (old.whole if old else 0), self.now - new.whole), 0)
+            self.peak = max(self.peak, others + new.high_water)
         self._before = present
-        if len(self._most_of_files) > len(present):
-            self._most_of_files = {pid: self._most_of_files[pid] for pid in present}

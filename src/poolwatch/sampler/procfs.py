@@ -37,6 +37,7 @@ class Resident:
         self.files, self.shared = size(status, b"RssFile:"), size(status, b"RssShmem:")
         self.private = size(status, b"VmRSS:") - self.files - self.shared + size(status, b"VmSwap:")
         self.held = self.private + self.shared  # the kernel can drop the pages of files, and not these
+        self.whole = self.held + self.files
 
 
 def size(text: bytes, label: bytes) -> int:
@@ -70,9 +71,23 @@ def resident(pid: int) -> "Resident | None":
     return Resident(status) if b"\nVmHWM:" in status else None
 
 
+def _maps(pid: int) -> bytes:
+    """The kernel walks its page tables for this, which takes 10 ms or more for a GiB."""
+    return contents(f"/proc/{pid}/smaps_rollup") or contents(f"/proc/{pid}/smaps", whole=True)  # before Linux 4.14
+
+
+def proportional_of_files(pid: int) -> int:
+    """Its share of the files that it has mapped. Before Linux 5.3, the least that this can be."""
+    maps = _maps(pid)
+    if b"\nPss_File:" in maps:
+        return size(maps, b"Pss_File:")
+    own = resident(pid)
+    return max(size(maps, b"Pss:") - own.held, 0) if own else 0
+
+
 def proportional(pid: int, own: Resident) -> int:
-    """Its share of `own.held`. The kernel walks its page tables for this, which takes 10 ms or more for a GiB."""
-    maps = contents(f"/proc/{pid}/smaps_rollup") or contents(f"/proc/{pid}/smaps", whole=True)  # before Linux 4.14
+    """Its share of `own.held`."""
+    maps = _maps(pid)
     if b"\nPss_Anon:" in maps:
         return size(maps, b"Pss_Anon:") + size(maps, b"Pss_Shmem:") + size(maps, b"SwapPss:")
     return min(size(maps, b"Pss:") + size(maps, b"SwapPss:"), own.held) if maps else own.held

@@ -45,5 +45,10 @@ class Proportional:
         # The pages of one that ended meanwhile have passed to those that were read after it.
         after = ((pid, procfs.process(pid)) for pid in shares)
         kept = [pid for pid, now in after if now and now.rss >= 0.9 * sharers[pid].rss]
-        self._of_sharers = sum(shares[pid] for pid in kept)
+        self._of_sharers = sum(shares[pid] - _newly_shared(pid, sharers[pid]) for pid in kept)
         self._sharers = {pid: sharers[pid] for pid in kept}
+
+
+def _newly_shared(pid: int, before: Process) -> int:
+    """Such a page may be in its share, and still whole in that of one that was read earlier."""
+    return max(getattr(procfs.resident(pid), "shared", 0) - getattr(before.resident, "shared", 0), 0)

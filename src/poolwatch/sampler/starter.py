@@ -57,15 +57,15 @@ class Starter:
             self._tool_sent = values
 
 
-def _start_number(marks: str) -> int:
+def _start_number(folder: str) -> int:
     """One more than the last. A job that checkpoints starts again in the same sandbox, with the same ad."""
     ad = job_ads.read(os.environ.get("_CONDOR_JOB_AD", ""))
     try:
         number = 1 + max(int(ad.get(name.lower(), '"-1')[1:].partition(":")[0]) for name in START_ATTRIBUTES)
         if any(name.startswith("successcheckpointexit") for name in ad):
-            os.makedirs(marks, exist_ok=True)
-            number = max([number, *(int(mark) + 1 for mark in os.listdir(marks))])
-            os.mkdir(os.path.join(marks, str(number)))
+            os.makedirs(folder, exist_ok=True)
+            number = max([number, *(int(name) + 1 for name in os.listdir(folder))])
+            os.mkdir(os.path.join(folder, str(number)))
         return number
     except (OSError, ValueError):
         return 0

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 
 from poolwatch import storage
-from poolwatch.condor import tools
 from poolwatch.condor.collector import Ad
 from poolwatch.installation import STATE_DIR
-from poolwatch.jobs import schedds
-from poolwatch.jobs.finished import DamagedError, Parser, UnfinishedError
-from poolwatch.jobs.schedds import FEW
+from poolwatch.interval_settings import Settings
+from poolwatch.jobs.picking import DamagedError
+from poolwatch.jobs.selection import Selection
+from poolwatch.jobs.sources import history, query, schedds
+from poolwatch.jobs.sources.history import Cursor
+from poolwatch.jobs.use import Parser
 from poolwatch.publishing.cycle import Cycle, Report
 from poolwatch.publishing.publisher import Publisher
 from poolwatch.usage import ledger as ledgers
 from poolwatch.usage.ledger import DAY, WEEK, Ledger, News
-from poolwatch.usage.settings import Settings
 
 TYPE = "UserUsage"
 MEMORY = STATE_DIR / "usage-memory.json"
-SCHEDD_TIMEOUT, DEADLINE, MOST_AT_ONCE = 25, 55, 64
+SCHEDD_TIMEOUT, DEADLINE = 25, 55
 
 _FIGURES = {
     "jobs": "Jobs",
@@ -54,44 +54,46 @@ def publish(cycle: Cycle, settings: Settings) -> Report:
     publisher = Publisher(cycle, settings.interval)
     found = find(publisher.collector)
     with cycle.despite_a_full_disk():  # the next cycle then reads the same jobs again, into the older ledgers
-        storage.save(MEMORY, {"schedds": {name: vars(each) for name, each in found.ledgers.items()}})
+        storage.save(MEMORY, {"schedds": {name: each.as_data() for name, each in found.ledgers.items()}})
     publisher.sync(found.ads, [TYPE])
     summary = f"read {found.new_jobs} new jobs and published {len(found.ads)} ads"
     return publisher.finish(found.ads, [TYPE], found.schedds_asked, found.problems, summary)
 
 
 def find(pool: str) -> Findings:
-    now, names = time.time(), schedds.listed(pool)
-    stored = (storage.load(MEMORY) or {}).get("schedds", {})
-    known = {name: Ledger(**each) for name, each in stored.items() if each["last_read"] > now - WEEK}
+    everyone, now = Selection.of_all(pool=pool, timeout=SCHEDD_TIMEOUT), time.time()
+    names, stored = schedds.listed(everyone), (storage.load(MEMORY) or {}).get("schedds", {})
+    known = {name: Ledger.of_data(each) for name, each in stored.items() if each["last_read"] > now - WEEK}
     for name in names:
         known.setdefault(name, Ledger(complete_since=now - WEEK))
-    with ThreadPoolExecutor(MOST_AT_ONCE) as askers:
-        answers = dict(zip(names, askers.map(lambda name: _catch_up(pool, name, known[name], now), names)))
+    counts, problems = schedds.ask_each(everyone, lambda each: _catch_up(each, known[each.schedd or ""], now), names)
     ads = []
     for name, ledger in known.items():
         ledgers.forget_old(ledger, now)
-        answer = answers.get(name, "the collector does not list it")
-        ads += [_ad(name, ledger, user, answer if isinstance(answer, str) else None, now) for user in ledger.hours]
-    problems = {f"schedd {name}": answer for name, answer in answers.items() if isinstance(answer, str)}
-    return Findings(ads, known, len(names), sum(each for each in answers.values() if isinstance(each, int)), problems)
+        problem = None if name in counts else problems.get(schedds.called(name), "the collector does not list it")
+        ads += [_ad(name, ledger, user, problem, now) for user in ledger.hours]
+    return Findings(ads, known, len(names), sum(counts.values()), problems)
 
 
-def _catch_up(pool: str, name: str, ledger: Ledger, now: float) -> int | str:
-    """The number of new jobs, or why there are none. A backlog that no cycle could read is left behind."""
-    place, parser, news = ["-name", name, "-pool", pool], Parser(), News(now)
-    stop = schedds.read_before(ledger.marks, now - WEEK)
+def _catch_up(schedd: Selection, ledger: Ledger, now: float) -> int:
+    """The number of new jobs. A backlog that no cycle could read is left behind."""
+    parser, news, cursor, read_before = Parser(), News(now), Cursor(ledger.cursor.newest), ledger.last_read
+    asked = query.history(schedd, until=cursor.until(history.ended_before(now - WEEK)))
     try:
-        for text in schedds.ads_from([*place, "-since", stop], parser.attributes, SCHEDD_TIMEOUT, lambda _: None):
+        for text in cursor.following(asked.texts(parser.attributes)):
             news.jobs += 1
-            with suppress(DamagedError, UnfinishedError):
+            with suppress(DamagedError):
                 news.add(parser.parse(text))
-    except tools.ToolError as error:
-        if not (isinstance(error, schedds.TimedOutError) and news.jobs >= FEW):
-            return 0 if isinstance(error, schedds.NoHistoryError) else str(error)
-        news.enter(ledger, is_whole=False)
-    else:
-        news.enter(ledger, is_whole=news.jobs < FEW or news.jobs < (schedds.most_scanned(place) or news.jobs + 1))
+        is_whole = news.jobs < history.FEW or news.jobs < (history.most_scanned(schedd) or news.jobs + 1)
+    except query.NoHistoryError:
+        return 0
+    except query.TimedOutError:
+        if news.jobs < history.FEW:
+            raise
+        is_whole = False
+    news.enter(ledger, cursor, is_whole)
+    if news.jobs:
+        ledgers.note_rotation(ledger, read_before, history.begins(schedd))
     return news.jobs
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from poolwatch.jobs.finished import Finished
+from poolwatch.jobs.use import Use
 from poolwatch.jobs.waste_kinds import GIB_IN_CORES, GPU_IN_CORES
 
 HOUR = 3600
@@ -29,12 +29,12 @@ EVICTIONS, HOLDS = (SUMS.index(f"core_hours_lost_to_{cause}") for cause in LOSSE
 Totals = list[float]
 
 
-def of_job(job: Finished) -> tuple[float, ...]:
+def of_job(job: Use) -> tuple[float, ...]:
     """In the order of SUMS."""
-    hours, succeeded = job.wall / HOUR, job.succeeded
+    hours, succeeded = job.wall * job.nodes / HOUR, job.succeeded
     if not hours:
-        return (1, not succeeded, *[0] * (len(SUMS) - 2))
-    gib_hours, each, lost = hours / 1024, job.cpus / HOUR, job.evicted + job.held
+        return (1, not succeeded, *[job.is_untimed] * 4, *[0] * (len(SUMS) - 6))
+    gib_hours, each, lost = hours / 1024, job.cpus * job.nodes / HOUR, job.evicted + job.held
     cores, cores_used = (0, 0) if job.cpu is None else (job.cpus * hours, job.cpu / HOUR)
     memory, peak = (job.memory * gib_hours, job.peak_memory * gib_hours) if job.memory and job.peak_memory else (0, 0)
     disk, scratch = (job.disk * gib_hours, job.peak_disk * gib_hours) if job.disk and job.peak_disk else (0, 0)

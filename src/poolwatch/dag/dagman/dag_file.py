@@ -109,7 +109,7 @@ class _Scope:
             self._splices[name] = _Scope(self._graph, self._top, f"{name}+", self._number, directory, outer)
             self._splices[name].read(self._top / directory / file)
         elif keyword in _NODES:
-            self._graph.nodes[name] = _declared(keyword, file, directory, "DONE" in flags)
+            self._graph.nodes[name] = _declared(keyword, file, directory, "DONE" in flags, "NOOP" in flags)
             self._own += [name] * (keyword in ("JOB", "SUBDAG"))
 
     def _named(self, word: str) -> list[str]:
@@ -136,6 +136,8 @@ class _Scope:
         while len(words) > 3 and words[0].upper() in ("DEFER", "DEBUG"):
             output, words = words[1] if words[0].upper() == "DEBUG" else output, words[3:]
         for name in self._named(words[1]) if len(words) > 1 else ():
+            if words[0].upper() == "PRE":
+                self._graph.with_pre_script.add(name)
             if words[0].upper() == "POST":
                 self._graph.with_post_script.add(name)
             if output:

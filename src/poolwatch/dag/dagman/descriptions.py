@@ -32,8 +32,11 @@ def commands(graph: Graph, top: Path, node: str) -> dict[str, str]:
     declared = graph.nodes.get(node, Declared())
     inline = graph.descriptions.get(declared.file)
     found = _in_file(top / declared.directory, declared.file) if inline is None else _assigned(inline)
-    variables = _VARIABLE.findall(graph.variables.get(node, ""))
-    return {**found, **{name.lower(): re.sub(r"\\(.)", r"\1", value) for name, value in variables}}
+    return {**found, **{name.lower(): value for name, value in variables(graph, node).items()}}
+
+
+def variables(graph: Graph, node: str) -> dict[str, str]:
+    return {name: re.sub(r"\\(.)", r"\1", value) for name, value in _VARIABLE.findall(graph.variables.get(node, ""))}
 
 
 def _assigned(lines: list[str]) -> dict[str, str]:

@@ -37,11 +37,12 @@ def event(when: float, name: str, job_id: str, detail: int | str | None) -> Even
     return (when, kind, "", detail) if kind else None
 
 
+@lru_cache(maxsize=16)
 def moment(stamp: str) -> float | None:
-    """A log's stamp, in local time. DEBUG_TIME_FORMAT may put the year first, and D_TIMESTAMP gives seconds."""
+    """An event's own stamp in DAGMan's log: in local time, or with D_TIMESTAMP in seconds."""
     minute, _, second = stamp.rpartition(":")
     try:
-        return _minute(minute) + float(second.rstrip("Z ")) if minute else float(stamp.strip("() "))
+        return _minute(minute) + float(second) if minute else float(stamp.strip("() "))
     except (ValueError, OverflowError):
         return None
 

@@ -14,6 +14,7 @@ class Declared(NamedTuple):
     file: str = ""  # a submit file, a sub-DAG, or a key of `descriptions`
     directory: str = ""
     is_done: bool = False
+    is_noop: bool = False
 
 
 class Dependency(NamedTuple):
@@ -28,6 +29,7 @@ class Dependency(NamedTuple):
 class Graph:
     nodes: dict[str, Declared] = field(default_factory=dict)
     dependencies: list[Dependency] = field(default_factory=list)
+    with_pre_script: set[str] = field(default_factory=set)
     with_post_script: set[str] = field(default_factory=set)
     script_outputs: dict[tuple[str, str], str] = field(default_factory=dict)  # by node, and PRE or POST
     variables: dict[str, str] = field(default_factory=dict)  # each node's VARS, as written
@@ -72,6 +74,24 @@ class Graph:
                         waiting.append(child)
                         yield child
                 followed.add(id(each))
+
+    def blockers(self, names: Iterable[str], among: set[str], most: int) -> dict[str, tuple[str, ...]]:
+        """Their descendants, each with so many of the names that lead to it."""
+        found: dict[str, tuple[str, ...]] = {}
+        passed: dict[int, list[str]] = {}
+        for name in names:
+            waiting = [name]
+            while waiting:
+                for each in self._below.get(waiting.pop(), ()):
+                    earlier = passed.setdefault(id(each), [])
+                    if len(earlier) == most or name in earlier:
+                        continue
+                    earlier.append(name)
+                    for child in filter(among.__contains__, each.children):
+                        if len(own := found.get(child, ())) < most and name not in own:
+                            found[child] = (*own, name)
+                            waiting.append(child)
+        return found
 
 
 def _by_node(sides: Iterable[tuple[Dependency, tuple[str, ...]]]) -> dict[str, list[Dependency]]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import glob
 import heapq
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from poolwatch.condor.versions import DAGMAN_LOGS_EVENT_TIMES
 from poolwatch.dag.dagman import dag_file, events, nodes_log, out_log, places, text
 from poolwatch.dag.dagman.events import Event
 from poolwatch.dag.dagman.graph import Graph
@@ -26,6 +28,14 @@ class History:
     logged: nodes_log.Logged = field(default_factory=nodes_log.Logged)
     is_partial: bool = False  # DAGMan's own log is gone or cut, so a node with no job may yet have failed
     problems: list[str] = field(default_factory=list)
+    killed_by: int | None = None  # the signal that ended DAGMan for good
+
+    def is_silent(self, now: float) -> bool:
+        """DAGMan has logged no end, and has missed two of the lines that it writes while it waits."""
+        run = self.runs[-1] if self.runs else None
+        if not run or run.exit_code is not None or self.last_event not in (None, events.EXECUTE):
+            return False
+        return run.longest_pause is not None and now - run.last_heard > 2 * run.longest_pause + 10
 
 
 def read(dag: Path, is_recorded: Callable[[str], bool], submitted_in: Path | None = None) -> History:
@@ -42,15 +52,26 @@ def read(dag: Path, is_recorded: Callable[[str], bool], submitted_in: Path | Non
         return found
     if text.is_file(at.out_log):
         with text.opened(at.out_log) as log:
-            found.runs = out_log.runs_in(log)
+            found.runs = out_log.runs_in(log, at.out_log.stat().st_mtime, {own.cluster: own.began} if own else {})
+        _note_age(found)
     if own:
         _complete(found, own)
-    if found.runs and not found.runs[-1].error:
+    if found.runs and not found.runs[-1].never_began:
         _take_nodes_log(found, is_recorded, own)
     rescue = found.runs[-1].rescue_file if found.runs else None
     if rescue and text.is_file(at.working_directory / rescue):
         found.done_before = dag_file.done_in(at.working_directory / rescue)
     return found
+
+
+def _note_age(found: History) -> None:
+    run = found.runs[-1] if found.runs else Run(0, 0)
+    if run.condor_version and not DAGMAN_LOGS_EVENT_TIMES.is_in(run.condor_version):
+        found.is_partial = not run.events
+        version = ".".join(map(str, run.condor_version))
+        found.problems.append(
+            f"{found.places.out_log} is from HTCondor {version}, too old to read in full, so events may be missing"
+        )
 
 
 def _own_job(dagman_log: Path) -> OwnJob | None:
@@ -74,7 +95,10 @@ def _complete(found: History, own: OwnJob) -> None:
         return
     run = found.runs[-1]
     run.cluster = own.cluster
-    if has_ended and run.exit_code is None:
+    if has_ended and run.exit_code is None and own.exit_signal and (run.size is not None or run.error):
+        found.killed_by, run.last_heard = own.exit_signal, max(run.last_heard, own.last_heard)
+    elif has_ended and run.exit_code is None:
+        found.killed_by = own.exit_signal
         run.exit_code, run.last_heard, run.size, found.is_partial = own.exit_code, own.last_heard, None, True
         found.done_before = _done_by_the_last_rescue(found.places.dag_files[0])
         found.problems.append(
@@ -93,9 +117,10 @@ def _take_nodes_log(found: History, is_recorded: Callable[[str], bool], own: Own
     with text.opened(path, newline=None) as log:
         found.logged = nodes_log.jobs_in(log, is_recorded)
         is_away = run.exit_code is None and own and own.last_event != events.EXECUTE
-        if run.size is None or is_away:  # below -debug 3, DAGMan logs no job's events
+        if run.size is None or is_away or found.is_silent(time.time()):  # below -debug 3, it logs no job's events
             log.seek(0)
-            removed = own.last_heard - 1 if own and own.last_event == events.ABORTED else float("inf")
+            is_gone = found.killed_by or (own and own.last_event == events.ABORTED)  # the schedd then removes its jobs
+            removed = own.last_heard - 1 if own and is_gone else float("inf")
             for node, logged in nodes_log.events_in(log).items():
                 _merge(run, node, [event for event in logged if event[0] < removed])
 
@@ -115,7 +140,5 @@ def _order(event: Event) -> tuple[float, int]:
 def shifted(known: History, seconds: float) -> History:
     """Logs are in the local time of the access point, which need not be that of their reader."""
     for run in known.runs if seconds else ():
-        run.began, run.last_heard = run.began + seconds, run.last_heard + seconds
-        for node, happened in run.events.items():
-            run.events[node] = [(event[0] + seconds, *event[1:]) for event in happened]
+        run.shift(seconds)
     return known

@@ -1,0 +1,1 @@
+"""`dag record`: follow a DAG's jobs, and write down what they used."""

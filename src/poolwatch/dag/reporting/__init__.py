@@ -1,0 +1,1 @@
+"""`dag report`: work out what happened to each node, and what to request."""

@@ -1,0 +1,1 @@
+"""The files that poolwatch keeps beside a DAG."""

@@ -1,0 +1,1 @@
+"""`dag submit`: tag a DAG's jobs for the wrapper, and start its recorder."""
