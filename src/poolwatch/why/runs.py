@@ -1,87 +1,105 @@
-"""Jobs that have run, from the queue and from the history."""
+"""Jobs that have run or ended, from the queue and from the history."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from poolwatch.condor import tools
-from poolwatch.condor.job_codes import COMPLETED, HELD, JOB_ID, JOB_ID_EXPRESSION
-from poolwatch.condor.tools import number, text
-from poolwatch.jobs import schedds
-from poolwatch.jobs.held_job import one_line
-from poolwatch.why.selection import Selection
+from poolwatch.condor.job_codes import COMPLETED, HELD, IDLE, JOB_ID, REMOVED
+from poolwatch.jobs.cause import numbers_of
+from poolwatch.jobs.job import STARTS, UNMEANT_HOLDS, Job
+from poolwatch.jobs.outcome import ENDED_BADLY
+from poolwatch.jobs.selection import Selection
+from poolwatch.jobs.sources import history, query
 
 FEWEST_RESTARTS = 3
 
-_ENDED_BADLY = "(ExitBySignal =?= true || (ExitCode != (JobSuccessExitCode ?: 0)) =?= true)"
-
-# A shadow also counts a start that fails before the job's program runs. A local job has no shadow.
-_STARTS = "(NumShadowStarts ?: NumJobStarts)"
-
-
-class Ran(NamedTuple):
-    """What is unknown is None. The exit code and the signal are those of its last run that came to an end."""
-
-    global_id: str
-    id: str
-    schedd: str
-    pool: str | None = None
-    owner: str | None = None
-    executable: str | None = None
-    status: int | None = None
-    ended_badly: bool = False
-    exit_code: int | None = None
-    signal: int | None = None
-    starts: int | None = None
-    program_starts: int | None = None
-    completions: int | None = None
-    holds: int | None = None
-    since: int | None = None  # when it entered its status
-    wall: float | None = None  # of the runs that have ended
-    memory_used: float | None = None
-    memory_requested: float | None = None
-    slot: str | None = None
-    vacate_reason: str | None = None
-    error_file: str | None = None
-    directory: str | None = None
-    proxy: str | None = None
-    is_dagman: bool = False
-
-    @property
-    def marks(self) -> tuple[str, ...]:
-        return ()
+NAMES = ("batch_name", "submit_file", "node")
+_FIELDS = (
+    *("owner", "executable", "status", "ended_badly", "exit_code", "signal", "starts", "program_starts"),
+    *("completions", "holds", "since", "wall", "memory_read", "samples", "memory_requested", "last_slot"),
+    *("vacate_reason", "error_file", "output_file", "directory", "proxy", "is_dagman", "submitted", "given"),
+    *("checkpoints", "checkpoint_exit_code", "slot", "transferring", "remove_reason", "held_before_removal", *NAMES),
+    "user",
+)
+_OF_LOOPS = ("hold_code", "last_hold", "unmeant_holds", "released_by", "will_release")
 
 
-_FIELDS = [
-    text("GlobalJobId"),
-    JOB_ID_EXPRESSION,
-    *map(one_line, ["Owner", "(PoolwatchCommand ?: Cmd)"]),
-    number("JobStatus"),
-    _ENDED_BADLY,
-    *map(number, ["ExitCode", "(ExitBySignal ? ExitSignal : undefined)", _STARTS, "NumJobStarts", "NumJobCompletions"]),
-    *map(number, ["NumHolds", "EnteredCurrentStatus", "RemoteWallClockTime", "MemoryUsage", "RequestMemory"]),
-    *map(one_line, ["LastRemoteHost", "VacateReason", "Err", "Iwd", "x509userproxy"]),
-    "isInteger(DAG_NodesTotal)",
-]
+def ids_of(selection: Selection) -> Selection:
+    """Without the users that it names."""
+    return replace(selection, words=sorted(filter(JOB_ID.fullmatch, selection.spellings)))
 
 
-def _read(command: list[str], selection: Selection) -> list[Ran]:
-    return [
-        Ran(global_id, job_id, selection.schedd or global_id.partition("#")[0], selection.pool, *rest)
-        for global_id, job_id, *rest in tools.rows(command, _FIELDS, selection.timeout)
-        if global_id and JOB_ID.fullmatch(job_id or "")
-    ]
+def nodes_test(dags: Iterable[int]) -> str:
+    """Every job of a workflow, in its sub-DAGs too, has the id of the topmost DAGMan as its batch's."""
+    return " || ".join(f'DAGManJobId =?= {each} || JobBatchId =?= "{each}.0"' for each in sorted(set(dags)))
 
 
-def in_queue(selection: Selection) -> list[Ran]:
-    """Those that may be failing. Of jobs that were named, also the running ones."""
-    wanted = f"{_STARTS} >= {FEWEST_RESTARTS} || (JobStatus == {COMPLETED} && {_ENDED_BADLY})"
-    if selection.is_by_id:
-        wanted += " || JobStatus > 1"
-    return _read(["condor_q", *selection.options, "-constraint", f"JobStatus != {HELD} && ({wanted})"], selection)
+def where(selection: Selection, test: str) -> Selection:
+    """With that test in the place of its words."""
+    return replace(selection, words=(), all_users=True, constraints=(test, *selection.constraints))
 
 
-def ended_badly(selection: Selection, since: float) -> list[Ran]:
-    wanted = [f"JobStatus == {COMPLETED}", _ENDED_BADLY, f"EnteredCurrentStatus >= {int(since)}", *selection.tests]
-    options = ["-constraint", " && ".join(wanted), "-since", schedds.ended_before(since)]
-    return _read(["condor_history", *selection.place, *options], selection)
+def with_nodes(selection: Selection) -> Selection:
+    """As for condor_q, any id may be a DAG's."""
+    ids = map(numbers_of, ids_of(selection).words)
+    if not (nodes := nodes_test(cluster for cluster, process in ids if not process)):
+        return selection
+    return where(selection, f"{selection.tests(selection.words)[0]} || {nodes}")
+
+
+def in_queue(selection: Selection, is_named: bool) -> list[Job]:
+    """Those that may be failing. Of jobs that were named, each DAGMan too, and all that are neither idle nor held."""
+    wanted = f"({UNMEANT_HOLDS} >= {FEWEST_RESTARTS}) =?= true"
+    wanted += f" || JobStatus != {HELD} && {STARTS} >= {FEWEST_RESTARTS} || JobStatus == {COMPLETED}"
+    if is_named:
+        wanted += f" || JobStatus != {IDLE} && JobStatus != {HELD} || isInteger(DAG_NodesTotal)"
+    else:
+        wanted += f" && {ENDED_BADLY}"
+    return list(query.queue(selection, wanted).jobs([*_FIELDS, *_OF_LOOPS]))
+
+
+def ended(selection: Selection, since: float, *tests: str) -> Iterator[Job]:
+    """With no time and no tests, HTCondor finds ids in the whole history without parsing the other jobs."""
+    if not since:
+        return query.history(selection, *tests).jobs(_FIELDS)
+    recent = f"EnteredCurrentStatus >= {int(since)}"
+    return query.history(selection, *tests, recent, until=history.ended_before(since)).jobs(_FIELDS)
+
+
+def has_failed(job: Job) -> bool:
+    return job.status == COMPLETED and bool(job.ended_badly)
+
+
+def has_ended(job: Job) -> bool:
+    return job.status in (COMPLETED, REMOVED)
+
+
+class Successes:
+    """Tells which failures have been mended: the same job was submitted again afterwards, and succeeded."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, tuple[int, int]] = {}
+
+    def noting(self, jobs: Iterable[Job]) -> Iterator[Job]:
+        for job in jobs:
+            if job.status == COMPLETED and job.exit_code is not None and not job.ended_badly:
+                for key in _keys(job):
+                    self._latest[key] = max(self._latest.get(key, (0, 0)), (job.submitted or 0, numbers_of(job.id)[0]))
+            yield job
+
+    def mend(self, job: Job) -> bool:
+        """DAGMan may retry a node a moment before the schedd notes its end."""
+        failed = (job.since or float("inf")) - 5 * bool(job.node), numbers_of(job.id)[0]
+        return has_failed(job) and any(self._latest.get(key, (0, 0)) > failed for key in _keys(job))
+
+
+def _keys(job: Job) -> Iterator[int]:
+    """A job is the same if it is given the same, or if it has the same place in the same submit file.
+
+    The other jobs of a sweep are neither. A hash stands for each, since a day's history may have a million.
+    """
+    whose = job.owner, job.directory, job.node
+    yield hash((*whose, job.executable, job.given))
+    if job.node or job.submit_file:
+        yield hash((*whose, job.executable, job.submit_file, numbers_of(job.id)[1], job.error_file, job.output_file))

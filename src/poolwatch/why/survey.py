@@ -2,139 +2,122 @@
 
 from __future__ import annotations
 
-import re
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from poolwatch.condor import tools
-from poolwatch.condor.job_codes import RUNNING
+from poolwatch.condor.job_codes import JOB_ID_EXPRESSION
 from poolwatch.errors import PoolwatchError
-from poolwatch.jobs import holds, schedds
-from poolwatch.jobs.cause import Cause
-from poolwatch.why import failing, idle_jobs, runs, throttles
-from poolwatch.why.pool import Pool
-from poolwatch.why.selection import Selection
+from poolwatch.jobs import holds, throttles
+from poolwatch.jobs.cause import Cause, numbers_of
+from poolwatch.jobs.selection import Selection
+from poolwatch.jobs.sources import query, schedds
+from poolwatch.slots.pool import Pool
+from poolwatch.why import absent, failing, idle_jobs, loops, outcomes, queues, runs, slips, suspects
+from poolwatch.why.queues import Queue
+from poolwatch.why.text import Survey
 
-MOST_AT_ONCE = 8
-
-# How far back the history is read by default, and for jobs that are named by their ids.
-RECENT, RECENT_IF_NAMED = 86400, 7 * 86400
+if TYPE_CHECKING:
+    from poolwatch.why.outlook import Adviser
 
 _ORDER = ("held", "failing", "idle")
 
 
-@dataclass
-class Queue:
-    selection: Selection
-    held: list[holds.Held] = field(default_factory=list)
-    idle: list[idle_jobs.Alike] = field(default_factory=list)
-    ran: list[runs.Ran] = field(default_factory=list)
-    dags: list[throttles.Dag] = field(default_factory=list)
-    factories: list[throttles.Factory] = field(default_factory=list)
-    problems: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def global_ids(self) -> list[str]:
-        idle = (job for group in self.idle for job in group.jobs)
-        return [job.global_id for jobs in (self.held, self.ran, idle) for job in jobs]
-
-
-@dataclass
-class Survey:
-    causes: list[Cause]
-    problems: dict[str, str]
-    running: int  # of the jobs that were named, and not in trouble
-    dags: list[str]  # the clusters among those that are DAGMan
-
-
-def survey(selection: Selection) -> Survey:
+def survey(selection: Selection, since: float | None, advise: Adviser) -> Survey:
     pool, now = Pool(selection.pool, selection.timeout), time.time()
-    names = schedds.listed(selection.pool) if selection.all_schedds and not selection.schedd else [selection.schedd]
-    with ThreadPoolExecutor(MOST_AT_ONCE) as each:
-        queues = list(each.map(lambda name: _read(replace(selection, schedd=name), pool, now), names))
-    problems = {what: why for queue in queues for what, why in queue.problems.items()}
-    flocks_to = _flocking(selection)
+    answers, problems = schedds.ask_each(selection, lambda each: queues.read(each, pool, since, now))
+    read = list(answers.values())
+    problems.update(problem for queue in read for problem in queue.problems.items())
+    is_whole, flocks_to = not problems, flocking(selection)
 
-    ran = {job.global_id: job for queue in queues for job in queue.ran}
-    restarting = {job.global_id for job in ran.values() if failing.is_restarting(job, now)}
-    found: list[Cause] = []
+    ran = [job for queue in read for job in queue.ran if not runs.has_ended(job) or (job.since or now) >= (since or 0)]
+    looping = {job.global_id: job for job in ran if loops.is_looping(job, now)}
+    ran = [job for job in ran if job.global_id not in looping]
+    restarting = {job.global_id for job in ran if failing.is_restarting(job, now)}
+    found = Survey([], problems, mended=sum(queue.mended for queue in read))
     stuck: set[str] = set()
-    if groups := [group for queue in queues for group in queue.idle]:
+    if groups := idle_jobs.without([group for queue in read for group in queue.idle], looping):
         try:
+            from poolwatch.why import outlook
             from poolwatch.why.idle import Judge
 
-            found, stuck = Judge(groups, pool, flocks_to, now).causes(restarting, selection.narrowing)
+            within = max((queue.narrowing for queue in read), key=lambda tests: len("".join(tests)))  # the widest
+            judge = Judge(groups, pool, flocks_to, now)
+            found.causes, stuck = judge.causes(restarting, within)
+            outlook.add(judge.examples, lambda: judge.machines, selection, advise, now)
         except PoolwatchError as error:  # there are no bindings
             problems["the idle jobs"] = str(error)
-    found += failing.causes((job for job in ran.values() if job.global_id not in stuck), now)
-    for queue in queues:
-        found += _held(queue, pool, flocks_to)
-        found += filter(None, [*map(throttles.of_dag, queue.dags), *map(throttles.of_factory, queue.factories)])
+    found.causes += failing.causes((job for job in ran if job.global_id not in stuck), now, pool.suspects)
+    found.causes += loops.causes(looping.values())
+    for queue in read:
+        found.causes += _held(queue, looping, pool, flocks_to, now)
+        found.causes += filter(None, [*map(throttles.of_dag, queue.dags), *map(throttles.of_factory, queue.factories)])
+    found.causes.sort(key=lambda cause: (_ORDER.index(cause.status), -cause.jobs))
+    if selection.has_ids:
+        sound = (job for job in ran if job.global_id not in restarting and not runs.has_failed(job))
+        found.outcomes = outcomes.of(sound, now)
+
+    examples = [*found.causes, *found.outcomes]
+    problems.update(schedds.ask_each(selection, lambda each: _name(examples, answers[each.schedd or ""]), answers)[1])
+    mistyped, failed = schedds.ask_each(selection, lambda each: slips.of_schedd(each, pool), answers)
+    found.mistyped_claims = [sentence for each in mistyped.values() for sentence in each]
+    problems.update(failed)
+    if is_whole:
+        found.outcomes += _absent(selection, read, problems)
+        found.unknown_users = schedds.unknown_users(selection, {job.owner or "" for each in read for job in each.jobs})
     if pool.problem:
         problems["the collector"] = pool.problem
-    found.sort(key=lambda cause: (_ORDER.index(cause.status), -cause.jobs))
-    if not selection.is_by_id:
-        return Survey(found, problems, 0, [])
-    running = sum(job.status == RUNNING and job.global_id not in restarting for job in ran.values())
-    return Survey(found, problems, running, [dag.job.id.partition(".")[0] for queue in queues for dag in queue.dags])
+    return found
 
 
-def _flocking(selection: Selection) -> Callable[[str], str | None]:
+def flocking(selection: Selection) -> Callable[[str], str | None]:
     @cache
     def flocks_to(schedd: str) -> str | None:
-        return schedds.setting("FLOCK_TO", [*replace(selection, schedd=schedd).place, "-schedd"])
+        return schedds.setting("FLOCK_TO", replace(selection, schedd=schedd))
 
     return flocks_to
 
 
-def _held(queue: Queue, pool: Pool, flocks_to: Callable[[str], str | None]) -> list[Cause]:
+def _held(
+    queue: Queue, looping: Collection[str], pool: Pool, flocks_to: Callable[[str], str | None], now: float
+) -> list[Cause]:
     """The pool's largest machine bounds the request that is advised, unless the job can go to another pool."""
-    found = holds.causes(queue.held, queue.selection.narrowing)
+    blameless = suspects.among_held([job for job in queue.held if job.global_id not in looping], pool.suspects, now)
+    beside = {job.id: job for group in blameless for job in group}
+    beside.update((job.id, job) for job in queue.held if job.global_id in looping)
+    held, within = [job for job in queue.held if job.id not in beside], queue.narrowing
+    found = holds.causes(held, within, beside=list(beside.values()))
     too_large = next((cause for cause in found if cause.kind in ("over_memory", "over_disk")), None)
     if too_large and any(largest := pool.largest()) and not flocks_to(too_large.schedd):
-        return holds.causes(queue.held, queue.selection.narrowing, *largest)
-    return found
+        found = holds.causes(held, within, largest.memory, largest.disk, list(beside.values()))
+    return [*found, *(suspects.of_held(group, pool.suspects()) for group in blameless)]
 
 
-def _read(selection: Selection, pool: Pool, now: float) -> Queue:
-    """In turn, so that a schedd that hangs costs one timeout."""
-    queue, whose = Queue(selection), f"schedd {selection.schedd}" if selection.schedd else "the schedd"
-    try:
-        queue.held = holds.held(selection.options, selection.timeout)
-        queue.ran = runs.in_queue(selection)
-        if idle_jobs.any_idle(selection):
-            queue.idle = idle_jobs.read(selection, pool.read_by_slots() or frozenset())
-        queue.dags = throttles.dags(selection)
-        global_ids = queue.global_ids
-        queue.factories = throttles.factories(selection, selection.schedd or "".join(global_ids[:1]).partition("#")[0])
-    except tools.ToolError as error:
-        queue.problems[whose] = str(error)
-        return queue
-    try:
-        if since := _since(selection, global_ids, now):
-            queue.ran += runs.ended_badly(selection, since)
-    except tools.ToolError as error:
-        if not re.search("HISTORY (undefined|is unset)", str(error)):  # a schedd need not keep one
-            queue.problems[f"the history of {whose}"] = str(error)
-    return queue
+def _name(causes: Sequence[Cause], queue: Queue) -> None:
+    """Give this schedd's examples their names. Asking for those of every held or idle job would slow each query."""
+    own = [cause for cause in causes if queue.asked.schedd in (None, cause.schedd)]
+    known = {job.id: job for job in (*queue.ran, *(factory.job for factory in queue.factories))}
+    if wanted := {cause.example for cause in own} - known.keys():
+        asked = query.queue(runs.with_nodes(queue.asked), tools.among(JOB_ID_EXPRESSION, wanted))
+        known.update((job.id, job) for job in asked.jobs(runs.NAMES))
+    for cause in own:
+        if job := known.get(cause.example):
+            cause.batch_name, cause.submit_file, cause.node = job.batch_name, job.submit_file, job.node
 
 
-def _since(selection: Selection, queued: Sequence[str], now: float) -> float | None:
-    """No job of a cluster ended before it was submitted, which its global id tells. None if no job can have ended."""
-    if not selection.is_by_id:
-        return selection.since or now - RECENT
-    submitted: dict[str, float] = {}
-    for parts in (global_id.split("#") for global_id in queued):
-        if len(parts) > 2 and parts[-1].isdecimal():
-            cluster = parts[-2].partition(".")[0]
-            submitted[parts[-2]] = now
-            submitted[cluster] = min(int(parts[-1]), submitted.get(cluster, now))
-    earliest = min(submitted.get(word, 0) for word in selection.words)
-    return (
-        None
-        if all("." in word and word in submitted for word in selection.words)
-        else max(earliest, selection.since or now - RECENT_IF_NAMED)
-    )
+def _absent(selection: Selection, read: Sequence[Queue], problems: dict[str, str]) -> list[Cause]:
+    named = set(runs.ids_of(selection).words)
+    missing = sorted(named.difference(*(queue.ids for queue in read)), key=numbers_of) if named else []
+    schedd = selection.schedd or ""
+    if selection.constraints:
+        return [absent.unexplained(word, schedd, "No job with that id passes the constraint.") for word in missing]
+    if len(read) != 1:
+        return [absent.unexplained(word, "", "It is in no schedd's queue or history.") for word in missing]
+    if not missing:
+        return []
+    answers, failed = schedds.ask_each(selection, absent.others, [read[0].asked.schedd or ""])
+    problems.update(failed)
+    return [absent.explain(word, known, name) for name, known in answers.items() for word in missing]

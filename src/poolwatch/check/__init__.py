@@ -1,0 +1,1 @@
+"""`poolwatch check`: what would become of a submit file."""

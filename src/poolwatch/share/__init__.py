@@ -1,0 +1,1 @@
+"""`poolwatch share`: who has the pool, and who is next."""
