@@ -111,3 +111,16 @@ groups:
         annotations:
           summary: The jobs of {{ $labels.user }} leave {{ printf "%.1f" $value }} GPUs idle
           description: Run `poolwatch load --wasteful` and `poolwatch load --stalled` for the jobs.
+
+      # The GPUs of a machine that is out of service are left out, since someone meant that.
+      - alert: PoolwatchGpusFreeWhileJobsWait
+        expr: >-
+          max by (pool) (
+          sum by (pool, instance) (htcondor_poolwatch_pool_idle_gpus{reason=~"stranded|fragmented|mismatch|held_back|awaiting_match"})
+          and on (instance) htcondor_poolwatch_pool_waiting_gpu_jobs > 0
+          and on (instance) time() - htcondor_poolwatch_export_timestamp_seconds <= 180) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ printf "%.1f" $value }} GPUs stay free while jobs wait for one'
+          description: Run `poolwatch pool` for the reason and the fix.

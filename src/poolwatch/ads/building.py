@@ -8,7 +8,7 @@ from typing import Any
 
 from poolwatch.ads.naming import osg_resources, shared_identities
 from poolwatch.ads.reading import Reading
-from poolwatch.ads.settings import CE_TYPE, Settings
+from poolwatch.ads.settings import ALL_JOBS_TYPE, CE_TYPE, Settings
 from poolwatch.ads.sources import INVENTORY, Source
 
 Ad = dict[str, Any]
@@ -16,8 +16,9 @@ Ad = dict[str, Any]
 
 def settle(sources: Sequence[Source], settings: Settings) -> list[Source]:
     """Apply the settings: drop types that were removed, keep each CE once, and name the CEs."""
+    types = settings.published_types
     schedds = [
-        replace(source, users={name: users for name, users in source.users.items() if name in settings.submitter_types})
+        replace(source, users={name: users for name, users in source.users.items() if name in types})
         for source in sources
         if not source.is_ce
     ]
@@ -80,6 +81,7 @@ def _submitter_ads(schedd: Source, reading: Reading | None, common: Ad, shared: 
             "ScheddName": schedd.name,
             **common,
             **(reading.submitters[ad_type][user] if reading else {}),
+            **({"HoldKinds": reading.hold_kinds.get(user, {})} if reading and ad_type == ALL_JOBS_TYPE else {}),
         }
         for ad_type, users in schedd.users.items()
         for user in users

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from poolwatch.ads import counting
+from poolwatch.ads import counting, held
 from poolwatch.ads.counting import Counts
-from poolwatch.ads.settings import WANTS_GPU, Settings
+from poolwatch.ads.settings import ALL_JOBS_TYPE, BUILT_IN_TYPES, WANTS_GPU, Settings
 from poolwatch.ads.sources import INVENTORY, Source, located
 from poolwatch.condor import collector, schedd
 from poolwatch.condor.collector import Ad
@@ -23,6 +24,7 @@ class Reading:
     source: Source
     submitters: dict[str, dict[str, Counts]] = field(default_factory=dict)
     pilots: Counts = field(default_factory=dict)
+    hold_kinds: dict[str, Counts] = field(default_factory=dict)  # by user
 
 
 def list_ces(ce_collector: str) -> list[Ad]:
@@ -37,12 +39,23 @@ def read(source: Source, settings: Settings) -> Reading:
     location = schedd.Location(source.address, source.version)
     if source.is_ce:
         return Reading(source, pilots=counting.of_pilots(schedd.count_jobs(location, _IS_PILOT, [WANTS_GPU])))
-    constraints = list(settings.submitter_types.values())
-    where = " || ".join(map(is_true, constraints)) or "false"
-    tests = [settings.on_osg, *constraints]
+    # A site's own types may read what differs for each job, so they are not counted together with all jobs.
+    own = {name: test for name, test in settings.submitter_types.items() if test != BUILT_IN_TYPES.get(name)}
+    usual = {name: test for name, test in settings.submitter_types.items() if name not in own}
+    submitters = _count(location, "true", {ALL_JOBS_TYPE: "true", **usual}, settings.on_osg)
+    if own:
+        submitters.update(_count(location, " || ".join(map(is_true, own.values())), own, settings.on_osg))
+    has_held = any(counts["HeldJobs"] for counts in submitters.get(ALL_JOBS_TYPE, {}).values())
+    return Reading(source, submitters, hold_kinds=held.by_user_and_kind(location) if has_held else {})
+
+
+def _count(
+    location: schedd.Location, where: str, types: Mapping[str, str], on_osg: str
+) -> dict[str, dict[str, Counts]]:
+    tests = [on_osg, *types.values()]
     # Factories first: a job that is made between the two queries is then counted twice for a cycle, not lost.
     groups = schedd.count_unmaterialized(location, where, tests) + schedd.count_jobs(location, where, tests)
-    return Reading(source, submitters=counting.by_type_and_user(groups, list(settings.submitter_types)))
+    return counting.by_type_and_user(groups, list(types))
 
 
 def _schedd_of_ce(endpoint: str) -> Ad:

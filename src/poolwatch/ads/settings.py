@@ -14,7 +14,7 @@ from typing import Any
 from poolwatch import settings_file
 from poolwatch.condor.expressions import attributes_of, normalize
 
-CE_TYPE = "OsgCeScheduler"
+CE_TYPE, ALL_JOBS_TYPE = "OsgCeScheduler", "PoolwatchJobs"
 CE_PORT = 9619
 WANTS_GPU = "RequestGPUs >= 1"
 MOST_TYPES = 50
@@ -81,6 +81,11 @@ class Settings:
     @property
     def ad_types(self) -> list[str]:
         return [*self.submitter_types, *([CE_TYPE] if self.ces or self.ce_collectors else [])]
+
+    @property
+    def published_types(self) -> list[str]:
+        """HTCondor's own exporters get definitions for `ad_types` alone."""
+        return [ALL_JOBS_TYPE, *self.ad_types]
 
 
 def is_custom_type(name: str) -> bool:

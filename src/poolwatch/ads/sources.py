@@ -6,7 +6,7 @@ The memory lets the next cycle count the first and mark the second's ads unknown
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -57,14 +57,20 @@ def located(source: Source, schedd_ad: Mapping[str, Any]) -> Source:
 
 
 def to_ask(
-    origin: str, listed: Sequence[Mapping[str, Any]], remembered: Iterable[Source], now: int, forget_after: int
+    origin: str,
+    listed: Sequence[Mapping[str, Any]],
+    remembered: Iterable[Source],
+    now: int,
+    forget_after: int,
+    expected: Collection[str] = (),
 ) -> list[Source]:
-    """The sources that a collector lists now, and those that it listed not long ago."""
+    """The sources that a collector lists now, those that it listed not long ago, and expected ones that answer."""
     known = {source.key: source for source in remembered if source.origin == origin}
     current = [located(known.pop(ad["Name"], Source(origin, ad["Name"], "", "")), ad) for ad in listed]
     for source in known.values():
         since = source.unlisted_since or now
-        if now - since < (forget_after if source.problem else UNLISTED_GRACE):
+        is_wanted = origin == POOL and source.name in expected and not source.problem
+        if is_wanted or now - since < (forget_after if source.problem else UNLISTED_GRACE):
             current.append(replace(source, unlisted_since=since))
     return current
 

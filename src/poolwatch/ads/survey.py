@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Union
@@ -14,6 +14,7 @@ from poolwatch.ads.settings import Settings
 from poolwatch.ads.sources import INVENTORY, POOL, Source, to_ask, with_published
 from poolwatch.condor import collector
 from poolwatch.condor.collector import Ad
+from poolwatch.publishing import roster
 from poolwatch.publishing.heartbeat import one_line
 from poolwatch.workers import Failure, Workers, call_within
 
@@ -22,9 +23,11 @@ _Task = Union[tuple[str, str], str]
 
 
 class Survey:
-    def __init__(self, settings: Settings, pool: str, remembered: Sequence[Source], deadline: float) -> None:
+    def __init__(
+        self, settings: Settings, pool: str, remembered: Sequence[Source], expected: Collection[str], deadline: float
+    ) -> None:
         self._settings = settings
-        self._remembered = remembered
+        self._remembered, self._expected = remembered, expected
         self._workers: Workers[_Task, Reading | list[Ad]] = Workers(settings.source_timeout, deadline)
         self._sources: dict[tuple[str, str], Source] = {}
         self._readings: dict[tuple[str, str], Reading] = {}
@@ -83,7 +86,8 @@ class Survey:
         self._workers.add(source.id, partial(reading.read, source, self._settings))
 
     def _ask_listed(self, origin: str, listed: Sequence[Ad]) -> None:
-        for source in to_ask(origin, listed, self._remembered, int(time.time()), self._settings.forget_after):
+        now, forget_after = int(time.time()), self._settings.forget_after
+        for source in to_ask(origin, listed, self._remembered, now, forget_after, self._expected):
             self._ask(source)
 
     def _take(self, task: _Task, outcome: Reading | list[Ad] | Failure) -> None:
@@ -101,4 +105,7 @@ class Survey:
                 if source.origin == task:
                     self._ask(source)
         else:
-            self._sources[task] = replace(self._sources[task], problem=one_line(outcome.reason))
+            source = self._sources[task]
+            has_left = source.unlisted_since and not source.is_ce
+            problem = roster.DOWN if has_left else roster.in_plain_words(outcome.reason)
+            self._sources[task] = replace(source, problem=one_line(problem))

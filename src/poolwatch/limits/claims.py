@@ -20,6 +20,7 @@ class Claim(NamedTuple):
     user: str | None = None
     directory: str | None = None
     invalid: str | None = None  # such as "matlab:nan of job 12.0", which has no amount
+    job: str | None = None  # its global id
 
 
 def invalid(concurrency_limits: str) -> dict[str, str]:
@@ -39,7 +40,9 @@ def by_limit(pool: str | None) -> dict[str, list[Claim]]:
     for limits, machine, slot, job, started, user, directory in tools.rows(command, fields, TIMEOUT):
         run = f"{slot} {job} {started}" if job else str(slot)
         for name, amount in amounts(limits).items():
-            claims.setdefault(name, []).append(Claim(amount, str(machine), run, job and started, user, directory))
+            claims.setdefault(name, []).append(
+                Claim(amount, str(machine), run, job and started, user, directory, job=job)
+            )
         for name, item in invalid(limits).items():
             whose = " of job {1} on {0}".format(*job.split("#")) if "#" in (job or "") else f" on {slot}"
             claims.setdefault(name, []).append(Claim(0, str(machine), f"{run} invalid", invalid=item[:80] + whose))

@@ -11,7 +11,7 @@ from typing import Any
 
 from poolwatch import hostnames, settings_file, units
 from poolwatch.errors import PoolwatchError
-from poolwatch.limits import license_formats
+from poolwatch.limits.license_reports import license_formats
 
 POLICIES = ("conservative", "optimistic", "measured")
 MOST_LIMITS = 500

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from math import inf
 from typing import NamedTuple
 
+from poolwatch.jobs.runs import FAILED, RUNNING, Run
 from poolwatch.machines.ledger import AT_ONCE, Ledger
-from poolwatch.machines.runs import FAILED, RUNNING, Run
 
 # No job is taken to be safer than this, since failures are never quite independent.
 LEAST_RATE = 0.05

@@ -12,12 +12,12 @@ from math import inf, log
 from statistics import median
 from typing import NamedTuple
 
+from poolwatch.jobs.runs import FAILED, RUNNING, Run
 from poolwatch.machines.elsewhere import LEAST_RATE, Elsewhere, Peers, failures_by_group
 from poolwatch.machines.ledger import AT_ONCE, Ledger
-from poolwatch.machines.runs import FAILED, RUNNING, Run
 
-# The shares of its jobs that a broken machine may eat. Each has a sum of its own.
-_APPETITES = (0.9, 0.4)
+# The shares of its jobs that may fail on a broken machine. Each has a sum of its own.
+_FAILURE_RATES = (0.9, 0.4)
 
 # A sound machine may raise one alarm in so many weeks of so many runs, divided by the number of machines.
 _WEEKS, _RUNS_A_WEEK = 10, 5000
@@ -26,7 +26,7 @@ _WEEKS, _RUNS_A_WEEK = 10, 5000
 _TO_STAY = 0.6
 
 # It is repaired after so many good runs in a row, or as many more as it would manage with this chance if it were not.
-_GOOD_RUNS, _LUCK = 5, 1e-4
+_GOOD_RUNS, _P_VALUE = 5, 1e-4
 
 
 class Finding(NamedTuple):
@@ -106,21 +106,21 @@ def _chances(own: Sequence[Run], peers: dict[int, Peers]) -> list[float]:
 
 
 def _stretch(own: Sequence[Run], chances: Sequence[float], bar: float, may_mend: bool = True) -> Finding | None:
-    sums, starts = [0.0] * len(_APPETITES), [0] * len(_APPETITES)
+    sums, starts = [0.0] * len(_FAILURE_RATES), [0] * len(_FAILURE_RATES)
     first: int | None = None
     since = last = failures = 0
     for place, (run, chance) in enumerate(zip(own, chances)):
         has_failed = run.outcome >= FAILED
         if first is None:
-            for which, appetite in enumerate(_APPETITES):
+            for which, rate in enumerate(_FAILURE_RATES):
                 starts[which] = starts[which] if sums[which] else place
-                odds = 1 + appetite * (1 - chance) / chance if has_failed else 1 - appetite
+                odds = 1 + rate * (1 - chance) / chance if has_failed else 1 - rate
                 sums[which] = max(sums[which] + log(odds), 0)
             if max(sums) >= bar:
                 first, since, last = starts[sums.index(max(sums))], run.started + run.seconds, place
                 failures = sum(each.outcome >= FAILED for each in own[first : place + 1])
         elif has_failed:
             last, failures = place, failures + 1
-        elif may_mend and place - last >= max(_GOOD_RUNS, log(_LUCK) / log(1 - failures / (last - first + 2))):
-            first, sums = None, [0.0] * len(_APPETITES)
+        elif may_mend and place - last >= max(_GOOD_RUNS, log(_P_VALUE) / log(1 - failures / (last - first + 2))):
+            first, sums = None, [0.0] * len(_FAILURE_RATES)
     return None if first is None else Finding(list(own[first:]), since)

@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
+from math import inf
 from typing import Any
 
-from poolwatch.machines import runs
-from poolwatch.machines.runs import FAILED, HELD, RESTARTED, RUNNING, STOPPED, Run, Sighting
+from poolwatch.jobs import runs
+from poolwatch.jobs.runs import FAILED, HELD, RESTARTED, RUNNING, STOPPED, MachineRun, Run
 
 HOUR = 3600
 
@@ -44,8 +45,8 @@ class Machine:
     story: str = ""
     story_of: int = 0
 
-    def add(self, sighting: Sighting, hour: str) -> None:
-        _, run, story, ad = sighting
+    def add(self, on_machine: MachineRun, hour: str) -> None:
+        _, run, story, ad = on_machine
         counts = self.hours.setdefault(hour, [0, 0, 0, 0])
         counts[0] += 1
         if run.outcome >= FAILED:
@@ -68,10 +69,12 @@ class Ledger:
         self.running: dict[str, dict[str, bytearray]] = {}  # by schedd and machine, as its queue last had them
         self._seen: dict[int, None] = {}  # a run that ended badly is in the epochs, the queue and the history
         self.added = 0
+        self.first_ended = inf  # of all the runs that it was given, the older ones too
 
-    def add(self, sighting: Sighting) -> None:
-        name, run = sighting[:2]
+    def add(self, on_machine: MachineRun) -> None:
+        name, run = on_machine[:2]
         ended = run.started + run.seconds
+        self.first_ended = min(self.first_ended, ended)
         if ended < self.since:
             return
         if run.outcome >= STOPPED or self._may_overlap:
@@ -79,7 +82,7 @@ class Ledger:
                 return
             self._seen[run.id] = None
         machine = self.machines.get(name) or self.machines.setdefault(name, Machine())
-        machine.add(sighting, str(ended // HOUR) if self._by_hour else "")
+        machine.add(on_machine, str(ended // HOUR) if self._by_hour else "")
         self.added += 1
         if self.added % _TRIM_EVERY == 0:
             self.trim()

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
+from poolwatch.condor import startds, tools
+from poolwatch.jobs.runs import FAILED, HELD, RESTARTED, Run
 from poolwatch.machines import failures, shared, slowness
 from poolwatch.machines.failures import Finding
 from poolwatch.machines.ledger import Ledger
-from poolwatch.machines.runs import FAILED, HELD, RESTARTED, Run
 from poolwatch.machines.shared import Shared
 from poolwatch.machines.slowness import Pace
 from poolwatch.units import duration
@@ -40,6 +41,12 @@ class Verdict:
     command: str | None
     undo_command: str | None
     attributes: dict[str, str]
+    state: str | None = None  # of a suspect, where the collector was asked
+
+    def in_state(self, state: str) -> Verdict:
+        _, takes_jobs, way_back = startds.STATES[state]
+        command, undo_command = self.command if takes_jobs else None, way_back and way_back.format(self.name)
+        return replace(self, state=state, command=command, undo_command=undo_command)
 
 
 def rank(ledger: Ledger, knows_queues: bool, suspects: Collection[str] = ()) -> tuple[list[Verdict], list[Shared]]:
@@ -68,13 +75,23 @@ def rank(ledger: Ledger, knows_queues: bool, suspects: Collection[str] = ()) -> 
             suspect=name in condemned,
             suspect_since=since,
             evidence=" ".join([*sentences, *[f"The latest was {machine.story}"] * bool(finding)]),
-            command=f"condor_off -peaceful -startd -name {name}" if can_be_named else None,
-            undo_command=f"condor_on -startd -name {name}" if can_be_named else None,
+            command=startds.TAKE_OUT.format(name) if can_be_named else None,
+            undo_command=startds.TURN_ON.format(name) if can_be_named else None,
             attributes=machine.attributes,
         )
         lost = excess + (pace.runs * (1 - 1 / pace.slowness) if pace and pace.slowness >= _NOTABLY_SLOW else 0)
         ranked.append(((not verdict.suspect, -verdict.failed if finding else 0, -lost, name), verdict))
     return [verdict for _, verdict in sorted(ranked, key=lambda each: each[0])], common
+
+
+def with_states(verdicts: list[Verdict], pool: str | None, problems: dict[str, str]) -> list[Verdict]:
+    """Asks the collector about the suspects that can be named."""
+    try:
+        states = startds.states(pool, [each.name for each in verdicts if each.command])
+    except tools.ToolError as error:
+        problems["whether the suspects still take jobs is unknown"] = str(error)
+        return verdicts
+    return [each.in_state(states[each.name]) if each.name in states else each for each in verdicts]
 
 
 def _tally(runs: Sequence[Run]) -> tuple[Counter[int], Counter[int]]:

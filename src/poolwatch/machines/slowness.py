@@ -9,8 +9,8 @@ from math import exp, log, sqrt
 from statistics import fmean, median
 from typing import NamedTuple
 
+from poolwatch.jobs.runs import SUCCEEDED, Run
 from poolwatch.machines.ledger import Ledger
-from poolwatch.machines.runs import SUCCEEDED, Run
 
 # An older processor takes up to twice as long. A suspect takes three times, and twice beyond doubt.
 _OLDER, _TOO_SLOW, _STANDARD_ERRORS = 2, 3, 5

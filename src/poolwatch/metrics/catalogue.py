@@ -29,6 +29,7 @@ class Table:
     labels: Mapping[str, str]  # the attribute of each
     metrics: Sequence[Metric]
     of_jobs: bool = False  # ads with equal labels are combined; elsewhere the newest counts
+    by_kind: Metric | None = None  # its value is a record of counts
 
 
 COLLECTOR_UP = Metric("collector_up", "1 if the collector answered, else 0")
@@ -36,8 +37,10 @@ EXPORTED = Metric("export_timestamp_seconds", "When these metrics were made")
 PUBLISHED = Metric("cron_job_published_ads", "Ads that the last cycle published")
 FAILING = Metric("cron_job_failing_source", "1 for each source that the last cycle could not read, up to 20")
 SCHEDULED = Metric("cron_job_scheduled", "1 for each cron job of this central manager")
-APPLIED = Metric("limit_applied", "The limit as this central manager applies it, in the units that jobs claim")
+APPLIED = Metric("limit_applied", "The limit that the negotiator has, in the units that jobs claim")
 EXPIRY = Metric("limit_expiry_timestamp_seconds", "When the applied limit falls to its floor; 0 if it has no figure")
+SCHEDD_ACCESSIBLE = Metric("schedd_accessible", "For each schedd that the pool should have: 1 if it answered, else 0")
+ABSENT = Metric("absent_execute_point", "1 for each deployed execute point that the collector no longer lists")
 
 _STATES = [
     Metric("idle_jobs", "Idle jobs", "IdleJobs"),
@@ -54,6 +57,18 @@ SUBMITTERS = Table(
         Metric("submitter_unmaterialized_jobs", "Jobs that a factory has yet to make", "UnmaterializedJobs"),
         Metric("submitter_accessible", "1 if the schedd answered, else 0", "Accessible"),
     ],
+)
+
+_JOBS = Table(
+    {"schedd": "ScheddName", "user": "User"},
+    [
+        Metric("jobs", "Jobs in the queue", value, labels={"status": status})
+        for status, value in (
+            *((status, f"{status.title()}Jobs") for status in ("idle", "running", "held")),
+            ("suspended", "SuspendedJobs > 0 ? SuspendedJobs : undefined"),  # which most pools never have
+        )
+    ],
+    by_kind=Metric("held_jobs", "Held jobs, by the kind that `poolwatch why` gives", "HoldKinds"),
 )
 
 _CES = Table(
@@ -167,7 +182,9 @@ _SUSPECTS = Table(
     [
         Metric("suspect_machine", "1 for each machine that is suspect", "1"),
         Metric("suspect_machine_since_timestamp_seconds", "When it became suspect", "SuspectSince"),
-        Metric("suspect_machine_jobs", "Its runs of jobs in the last day", "Jobs"),
+        Metric(
+            "suspect_machine_jobs", "Its runs of jobs in the last day, or as much of it as the histories had", "Jobs"
+        ),
         Metric("suspect_machine_failed_jobs", "Those that failed", "FailedJobs"),
         Metric("suspect_machine_held_jobs", "Those that were held", "HeldJobs"),
         Metric("suspect_machine_restarted_jobs", "Those that were started again", "RestartedJobs"),
@@ -175,12 +192,74 @@ _SUSPECTS = Table(
     ],
 )
 
+_RESOURCES = (("cores", "Cores", "Cpus", 1), ("gpus", "GPUs", "GPUs", 1), ("memory_bytes", "Memory", "Memory", MIB))
+_NOT_BUSY = {"unused": "Unused", "without_job": "WithoutJob", "unmeasured": "Unmeasured"}
+_CAPACITY = Table(
+    {},
+    [
+        *(
+            Metric(f"pool_{name}", f"{what} of the pool", state.title() + attribute, scale, {"state": state})
+            for name, what, attribute, scale in _RESOURCES
+            for state in ("claimed", "free")
+        ),
+        *(
+            Metric(
+                f"pool_not_busy_{name}",
+                f"Claimed {name} not known to be busy",
+                prefix + attribute,
+                labels={"kind": kind},
+            )
+            for name, _, attribute, _ in _RESOURCES[:2]
+            for kind, prefix in _NOT_BUSY.items()
+        ),
+        Metric("pool_waiting_jobs", "Idle jobs that want a machine, on the schedds that answered", "WaitingJobs"),
+        Metric("pool_waiting_gpu_jobs", "Those that want a GPU", "WaitingGpuJobs"),
+    ],
+)
+_IDLE = Table(
+    {"reason": "Reason", "stranded_by": "StrandedBy"},
+    [
+        Metric(f"pool_idle_{name}", f"{what} free for this reason", attribute, scale)
+        for name, what, attribute, scale in _RESOURCES
+    ],
+)
+_GPU_MODELS = Table(
+    {"model": "Name"},
+    [
+        Metric("pool_model_gpus", "GPUs of this model", f"{state.title()}GPUs", labels={"state": state})
+        for state in ("claimed", "free")
+    ],
+)
+
+_GROUPS = Table(
+    {"group": "Name"},
+    [
+        Metric("group_quota", "The group's quota, with its subgroups', in slot weight", "Quota"),
+        Metric("group_used", "What its jobs hold, in slot weight", "Used"),
+        Metric("group_demand", "What they hold and wait for, in slot weight", "Demand"),
+    ],
+)
+_WAITS = Table(
+    {"size": "Name"},
+    [
+        Metric("wait_jobs", "Recent jobs of this size whose wait is known or still lasts", "Jobs"),
+        Metric("wait_median_seconds", "Within which half of them started", "MedianSeconds"),
+        Metric("wait_p90_seconds", "Within which nine in ten started", "P90Seconds"),
+    ],
+)
+
 # Besides the heartbeats, and the submitter types that they name.
 TABLES = {
+    "PoolwatchJobs": _JOBS,
     "OsgCeScheduler": _CES,
     "PoolwatchLimit": _LIMITS,
     "UserUsage": _USAGE,
     STALLED_TYPE: _STALLED,
     WASTEFUL_TYPE: _WASTEFUL,
     "SuspectMachine": _SUSPECTS,
+    "PoolwatchCapacity": _CAPACITY,
+    "PoolwatchIdle": _IDLE,
+    "PoolwatchGpuModel": _GPU_MODELS,
+    "PoolwatchGroup": _GROUPS,
+    "PoolwatchWait": _WAITS,
 }

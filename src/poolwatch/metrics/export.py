@@ -12,7 +12,7 @@ from typing import Optional
 from poolwatch import storage
 from poolwatch.condor import collector
 from poolwatch.errors import CollectorUnreachableError, PoolwatchError
-from poolwatch.installation import APPLY_JOB, STATE_DIR, TOKEN_DIR
+from poolwatch.installation import ACCOUNT_JOB, APPLY_JOB, STATE_DIR, TOKEN_DIR
 from poolwatch.metrics import catalogue
 from poolwatch.metrics.exposition import Exposition
 from poolwatch.metrics.reading import Reader
@@ -22,7 +22,7 @@ from poolwatch.publishing.cycle import Cycle, Report
 from poolwatch.publishing.publisher import Publisher, withdraw_all
 
 # For each limit that this host applies: its kind, its value now, and when it falls to its floor.
-Applied = Callable[[], Mapping[str, tuple[str, Optional[int], int]]]
+Applied = Callable[[], Mapping[str, tuple[str, Optional[float], Optional[int]]]]
 
 TEXTFILE = STATE_DIR / "poolwatch.prom"
 INTERVAL, DEADLINE = 60, 50
@@ -74,7 +74,7 @@ def _stamp(found: Exposition, is_up: bool) -> None:
 def _add_own(found: Exposition, applied: Applied) -> None:
     """What a central manager still knows once a heartbeat, or a limit's ad, has left its collector."""
     for job in cron.scheduled_jobs():
-        if job != APPLY_JOB:  # it has no heartbeat
+        if job not in (APPLY_JOB, ACCOUNT_JOB):
             found.set(catalogue.SCHEDULED, 1, {"cron_job": job, "host": collector.host_name()})
     for name, (kind, value, expiry) in applied().items():
         found.set(catalogue.APPLIED, value, {"limit": name, "kind": kind})

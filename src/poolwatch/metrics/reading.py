@@ -10,7 +10,7 @@ from poolwatch.condor.tools import text
 from poolwatch.metrics import catalogue
 from poolwatch.metrics.catalogue import Table
 from poolwatch.metrics.exposition import Exposition, label
-from poolwatch.publishing import health, heartbeat
+from poolwatch.publishing import health, heartbeat, roster
 
 # From an ad type and expressions, their values for each ad.
 Rows = Callable[[str, Sequence[str]], Iterable[Sequence[Any]]]
@@ -18,6 +18,7 @@ Rows = Callable[[str, Sequence[str]], Iterable[Sequence[Any]]]
 MOST_SUBMITTER_TYPES = 100  # twice what one publisher may have; each costs a query
 _LARGEST = 1e24  # no sum of such values overflows
 _USUAL_INTERVAL = 60
+_MOST_KINDS = 100
 _COUNT = re.compile(r"[\[;] ([A-Za-z_]\w{0,127}) = (\d{1,15})(?=;| \])", re.ASCII)
 _INTERNAL_TYPE = "PoolwatchMail"
 
@@ -49,7 +50,7 @@ class Reader:
         for ad_type in self._read_heartbeats():
             self._export(catalogue.SUBMITTERS, self._ads(ad_type, catalogue.SUBMITTERS))
         for ad_type, table in catalogue.TABLES.items():
-            self._export(table, self._ads(ad_type, table))
+            self._export(table, self._ads(ad_type, table, [f"string({table.by_kind.value})"] if table.by_kind else []))
         return self._found
 
     def _ads(self, ad_type: str, table: Table, texts: Sequence[str] = ()) -> Iterator[_Ad]:
@@ -72,13 +73,14 @@ class Reader:
         table = catalogue.HEARTBEATS
         interval = [metric.value for metric in table.metrics].index("Interval")
         # No problem has two spaces in a row.
-        beats = _newest(self._ads(heartbeat.TYPE, table, ["string(AdCounts)", 'join("  ", Problems)']))
+        lists = ("Problems", "Schedds", "InaccessibleSchedds", "AbsentExecutePoints")
+        beats = _newest(self._ads(heartbeat.TYPE, table, ["string(AdCounts)", *(f'join("  ", {x})' for x in lists)]))
         self._intervals = {beat.publisher: _amount(beat.values[interval]) or _USUAL_INTERVAL for beat in beats}
         self._export(table, beats)
         taken = {name.lower() for name in (*catalogue.TABLES, heartbeat.TYPE, _INTERNAL_TYPE)}
         types: dict[str, str] = {}
         for beat in beats:
-            labels, (listed, problems) = dict(zip(table.labels, beat.labels)), beat.texts
+            labels, (listed, problems, *members) = dict(zip(table.labels, beat.labels)), beat.texts
             counts = [pair for pair in _COUNT.findall(listed or "") if pair[0] != _INTERNAL_TYPE][:MOST_SUBMITTER_TYPES]
             if labels["cron_job"] == "ads":
                 types.update({name.lower(): name for name, _ in counts if name.lower() not in taken})
@@ -87,7 +89,14 @@ class Reader:
                     self._found.set(catalogue.PUBLISHED, int(count), {**labels, "type": name})
                 for problem in filter(None, (problems or "").split("  ")[: heartbeat.MOST_PROBLEMS]):
                     self._found.set(catalogue.FAILING, 1, {**labels, "source": problem.partition(": ")[0]})
+                self._export_roster(*(roster.names((names or "").split()) for names in members))
         return list(types.values())[:MOST_SUBMITTER_TYPES]
+
+    def _export_roster(self, schedds: list[str], inaccessible: list[str], absent: list[str]) -> None:
+        for name in schedds:
+            self._found.set(catalogue.SCHEDD_ACCESSIBLE, name not in inaccessible, {"schedd": name})
+        for name in absent:
+            self._found.set(catalogue.ABSENT, 1, {"machine": name})
 
     def _export(self, table: Table, ads: Iterable[_Ad]) -> None:
         for ad in _combined(table, filter(self._is_current, ads)) if table.of_jobs else _newest(ads):
@@ -95,6 +104,9 @@ class Reader:
             for metric, value in zip(table.metrics, ad.values):
                 if (is_current or metric.lasting) and (not metric.kinds or labels["kind"] in metric.kinds):
                     self._found.set(metric, _amount(value), labels)
+            if table.by_kind and is_current:
+                for kind, count in _COUNT.findall(ad.texts[0] or "")[:_MOST_KINDS]:
+                    self._found.set(table.by_kind, int(count), {**labels, "kind": kind})
 
 
 def _newest(ads: Iterable[_Ad]) -> list[_Ad]:

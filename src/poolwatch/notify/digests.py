@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from poolwatch.notify.addresses import address_of
+from poolwatch.mail_addresses import address_of
 from poolwatch.notify.findings import Finding
-from poolwatch.notify.ledger import mark
+from poolwatch.notify.ledger import fingerprint
 from poolwatch.notify.settings import Settings
 
 
 class Digest(NamedTuple):
-    audience: str  # owner or admins, which names its template
+    audience: str  # owner, admins or alarms, which names its template
     to: Sequence[str]
     findings: Sequence[Finding]
-    marks: Sequence[str]  # for the ledger
+    fingerprints: Sequence[str]  # for the ledger
 
 
-def mark_of(audience: str, finding: Finding) -> str:
-    return mark(audience, finding.topic, *finding.identity)
+def fingerprint_of(audience: str, finding: Finding) -> str:
+    return fingerprint(audience, finding.topic, *finding.identity)
 
 
 def has_opted_out(user: str, settings: Settings) -> bool:
@@ -27,7 +27,7 @@ def has_opted_out(user: str, settings: Settings) -> bool:
 
 
 def due(findings: Sequence[Finding], sent: Mapping[str, int], settings: Settings, now: float) -> list[Digest]:
-    """What must wait for the least interval is not marked, and so is in the next digest if it still holds."""
+    """What must wait for the least interval is not entered, and so is in the next digest if it still holds."""
     owned: dict[str, list[Finding]] = {}
     users = {finding.user for finding in findings if finding.user and not has_opted_out(finding.user, settings)}
     addresses = {user: address_of(user, settings.addresses) for user in users}
@@ -38,8 +38,8 @@ def due(findings: Sequence[Finding], sent: Mapping[str, int], settings: Settings
     wanted += [("owner", [address], own) for address, own in sorted(owned.items())]
     digests = []
     for audience, to, own in wanted:
-        last_mail = mark(audience, *(to if audience == "owner" else ()))
+        last_mail = fingerprint(audience, *(to if audience == "owner" else ()))
         if now - sent.get(last_mail, 0) >= settings.least_interval:
-            news = {each: finding for finding in own if (each := mark_of(audience, finding)) not in sent}
+            news = {each: finding for finding in own if (each := fingerprint_of(audience, finding)) not in sent}
             digests += [Digest(audience, to, list(news.values()), [last_mail, *news])] * bool(news)
     return digests

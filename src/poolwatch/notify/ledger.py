@@ -1,6 +1,6 @@
 """What has been mailed, and when: in a file that survives a crash, and in ads for the other central managers.
 
-An entry is a mark, the hash of a finding or of an address, so neither place gives any of them away.
+An entry is a fingerprint, the hash of a finding or of an address, so neither place gives any of them away.
 """
 
 from __future__ import annotations
@@ -19,10 +19,10 @@ from poolwatch.errors import PoolwatchError
 
 FORMAT = 1
 
-# A finding that is still there is marked anew before then.
+# A finding that is still there is entered anew before then.
 KEPT_FOR = 30 * 86400
 
-_MARKS_IN_A_LINE = 2000
+_FINGERPRINTS_IN_A_LINE = 2000
 _GROUP = re.compile(r"(\d{1,12})=([0-9a-f,]+);", re.ASCII)
 
 
@@ -30,14 +30,14 @@ class NotSentError(PoolwatchError):
     """The mail surely did not leave, so it may be tried again."""
 
 
-def mark(*parts: object) -> str:
+def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
 def as_lines(times: Mapping[str, int]) -> list[str]:
-    """Each is of groups like TIME=MARK,MARK;"""
+    """Each is of groups like TIME=FINGERPRINT,FINGERPRINT;"""
     pairs = sorted((time, each) for each, time in times.items())
-    chunks = (pairs[first : first + _MARKS_IN_A_LINE] for first in range(0, len(pairs), _MARKS_IN_A_LINE))
+    chunks = (pairs[first : first + _FINGERPRINTS_IN_A_LINE] for first in range(0, len(pairs), _FINGERPRINTS_IN_A_LINE))
     return [
         "".join(
             f"{time}={','.join(each for _, each in group)};" for time, group in groupby(chunk, lambda pair: pair[0])
@@ -57,14 +57,17 @@ class Ledger:
         self._saved = dict(self.times) if stated else None
 
     def merge(self, text: str) -> None:
-        for time, marks in _GROUP.findall(text):
+        for time, fingerprints in _GROUP.findall(text):
             if (time := min(int(time), self._now)) > self._now - KEPT_FOR:
-                self.times.update({each: time for each in marks.split(",") if self.times.get(each, 0) < time})
+                self.times.update({each: time for each in fingerprints.split(",") if self.times.get(each, 0) < time})
 
-    def keep(self, marks: Iterable[str]) -> None:
+    def keep(self, fingerprints: Iterable[str]) -> None:
         """Of findings that are still there."""
         half_over = self._now - KEPT_FOR / 2
-        self.times.update({each: self._now for each in marks if self.times.get(each, self._now) < half_over})
+        self.times.update({each: self._now for each in fingerprints if self.times.get(each, self._now) < half_over})
+
+    def renew(self, fingerprints: Iterable[str]) -> None:
+        self.times.update(dict.fromkeys(fingerprints, self._now))
 
     def save(self) -> None:
         if self.times != self._saved:
@@ -73,9 +76,9 @@ class Ledger:
             self._saved = dict(self.times)
 
     @contextmanager
-    def entering(self, marks: Iterable[str]) -> Iterator[None]:
+    def entering(self, fingerprints: Iterable[str]) -> Iterator[None]:
         """On the disk before the mail leaves, so that a crash may lose that one mail and cannot repeat it."""
-        entries = dict.fromkeys(marks, self._now)
+        entries = dict.fromkeys(fingerprints, self._now)
         with storage.writing_in(self._path.parent), self._path.open("ab", buffering=0) as file:
             before, text = file.tell(), "".join(f"\n{line}" for line in as_lines(entries)).encode()
             try:

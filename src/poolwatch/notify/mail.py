@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from email.charset import QP, Charset
 from email.header import Header
 from email.message import Message
+from email.mime.text import MIMEText
 from email.utils import formatdate, make_msgid
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Mail(NamedTuple):
     to: Sequence[str]
     subject: str
     body: str
+    page: tuple[str, str] | None = None  # to attach: its file's name, and its HTML
 
     def as_bytes(self, sender: str, reply_to: Sequence[str], host: str) -> bytes:
         """EmailMessage would read `=?utf-8?...?=` in a subject as markup, so this is the older Message."""
@@ -38,7 +40,13 @@ class Mail(NamedTuple):
         fits = (
             self.body.isascii() and max(map(len, self.body.split("\n"))) < 998
         )  # and so can be pasted from a raw file
-        message.set_payload(self.body, "us-ascii" if fits else utf8)
+        text = Message() if self.page else message
+        text.set_payload(self.body, "us-ascii" if fits else utf8)
+        if self.page:
+            page = MIMEText(self.page[1], "html", "utf-8")
+            page.add_header("Content-Disposition", "attachment", filename=self.page[0])
+            message["MIME-Version"], message["Content-Type"] = "1.0", "multipart/mixed"
+            message.set_payload([text, page])
         return message.as_bytes()
 
 

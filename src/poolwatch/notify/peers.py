@@ -22,14 +22,14 @@ def ads(me: str, times: Mapping[str, int], claims: bool) -> list[Ad]:
     return [{"MyType": TYPE, "Name": f"{me}/{at}", "Claims": claims, "Marks": line} for at, line in enumerate(lines)]
 
 
-def pending(me: str, number: int, marks: Iterable[str], now: float) -> list[Ad]:
+def pending(me: str, number: int, fingerprints: Iterable[str], now: float) -> list[Ad]:
     """For a digest that is about to leave. A cycle that lives to its end withdraws these."""
-    of_digest = ads(f"{me}/digest{number}", dict.fromkeys(marks, int(now)), claims=True)
+    of_digest = ads(f"{me}/digest{number}", dict.fromkeys(fingerprints, int(now)), claims=True)
     return [{**ad, "Pending": True} for ad in of_digest]
 
 
 def read(me: str, ledger: Ledger, now: float) -> Views:
-    """Enters their marks. What another host was about to send when it died counts as sent."""
+    """Enters their fingerprints. What another host was about to send when it died counts as sent."""
     views: dict[str, dict[str, bool] | None] = {}
     for address in sorted(collector.of_pool(), key=str.lower):
         try:

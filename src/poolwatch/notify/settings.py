@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from poolwatch import settings_file
-from poolwatch.notify.addresses import ADDRESS, DOMAIN
+from poolwatch.mail_addresses import ADDRESS, DOMAIN
 
-TEMPLATES = ["owner", "admins"]
+TEMPLATES = ["owner", "admins", "alarms"]
 
 _DEFAULTS = {
     "format": 1,
@@ -19,6 +19,8 @@ _DEFAULTS = {
     "mail_opt_out": [],
     "mail_least_hours": 24,
     "mail_held_minutes": 30,
+    "mail_least_core_hours": 10,
+    "mail_alarm_minutes": 5,
     "mail_templates": {},
     "interval_minutes": 1,
 }
@@ -35,6 +37,8 @@ class Settings:
     opt_out: list[str]
     least_interval: float
     held_for: float
+    least_saving: float
+    alarm_after: float
     templates: dict[str, str]
     interval: int
 
@@ -56,6 +60,8 @@ def parse(given: object) -> Settings:
         ],
         least_interval=3600 * _check.real("mail_least_hours", raw["mail_least_hours"], 0, _TWO_WEEKS),
         held_for=60 * _check.real("mail_held_minutes", raw["mail_held_minutes"], 0, 60 * _TWO_WEEKS),
+        least_saving=_check.real("mail_least_core_hours", raw["mail_least_core_hours"], 0, 10**8),
+        alarm_after=60 * _check.real("mail_alarm_minutes", raw["mail_alarm_minutes"], 0, 60 * _TWO_WEEKS),
         templates={name: _check.text(f"mail_templates.{name}", text) for name, text in templates.items()},
         interval=_check.interval(raw["interval_minutes"]),
     )

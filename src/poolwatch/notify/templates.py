@@ -11,6 +11,7 @@ from poolwatch.errors import PoolwatchError
 from poolwatch.jobs.cause import plural
 
 try:
+    import jinja2.meta
     import jinja2.sandbox
 except ImportError as error:
     raise PoolwatchError(f"{sys.executable} cannot import Jinja2, which mail needs: install python3-jinja2") from error
@@ -18,7 +19,7 @@ except ImportError as error:
 
 class Templates:
     def __init__(self, of_site: Mapping[str, str]) -> None:
-        """A site's template may extend or include poolwatch's, as owner.j2 and admins.j2."""
+        """A site's template may extend or include poolwatch's, such as owner.j2."""
         self._of_site = of_site
         self._environment = jinja2.sandbox.SandboxedEnvironment(
             loader=jinja2.ChoiceLoader([jinja2.DictLoader(of_site), jinja2.FileSystemLoader(Path(__file__).parent)]),
@@ -29,9 +30,10 @@ class Templates:
         self._environment.filters["plural"] = plural
 
     def render(self, audience: str, content: Mapping[str, Any]) -> tuple[str, str]:
-        name = audience if audience in self._of_site else f"{audience}.j2"
         try:
-            text = self._environment.get_template(name).render(content)
+            text = "\n".join(
+                self._environment.get_template(name).render(content) for name in self._for(audience, content)
+            )
         except Exception as error:  # a template can raise anything
             line = f" in line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
             raise PoolwatchError(f"poolwatch_jobs_mail_templates.{audience} fails{line}: {error}") from error
@@ -39,3 +41,14 @@ class Templates:
         if not first.lower().startswith("subject:"):
             raise PoolwatchError(f"poolwatch_jobs_mail_templates.{audience} must begin with a line `Subject: ...`")
         return " ".join(first.partition(":")[2].split()), body.strip("\n") + "\n"
+
+    def _for(self, audience: str, content: Mapping[str, Any]) -> list[str]:
+        """A site's template may be older than `troubles`. They then follow it, or are alone in poolwatch's own."""
+        if audience not in self._of_site:
+            return [f"{audience}.j2"]
+        parsed = self._environment.parse(self._of_site[audience])
+        read = {*jinja2.meta.find_undeclared_variables(parsed), *jinja2.meta.find_referenced_templates(parsed)}
+        if not content["troubles"] or audience == "alarms" or read & {"troubles", "stuck", "owner.j2", "admins.j2"}:
+            return [audience]
+        has_more = any(content[topic] for topic in ("held", "stalled", "wasteful", "advice", "machines"))
+        return [audience, "troubles.j2"] if has_more else [f"{audience}.j2"]

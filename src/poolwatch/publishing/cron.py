@@ -39,6 +39,6 @@ def is_running() -> bool | None:
 
 
 def scheduled_jobs() -> list[str]:
-    """Cron passes over names with a dot, such as an editor's or a package manager's copies."""
+    """A name with a dot is an editor's or an admin's copy, and no job of its own, though cronie runs it."""
     files = [path.name for path in CRON_DIR.glob("poolwatch-*")]
     return sorted(name.removeprefix("poolwatch-") for name in files if "." not in name and "~" not in name)

@@ -18,7 +18,7 @@ from poolwatch import storage
 from poolwatch.condor import identity
 from poolwatch.errors import DiskFullError, PoolwatchError
 from poolwatch.installation import STATE_DIR, USER
-from poolwatch.publishing import cron, status
+from poolwatch.publishing import cron, cron_mail, roster, status
 
 # Long enough for a cycle typed by hand and one from cron to take turns.
 LOCK_PATIENCE = 10
@@ -30,6 +30,12 @@ class Cycle:
     started: float
     by_cron: bool | None
     warnings: dict[str, str] = field(default_factory=dict)  # for the heartbeat, by subject
+    still_down: set[str] = field(default_factory=set)  # the schedds that `ads` has now missed twice
+
+    def worth_a_mail(self, problems: dict[str, str]) -> list[str]:
+        """Each cron job misses a schedd that has left the collector, also if it only restarts."""
+        left = [what for what, why in problems.items() if self.by_cron and why in (roster.DOWN, roster.UNLISTED)]
+        return [what for what in problems if what not in left or what in self.still_down]
 
     @contextmanager
     def despite_a_full_disk(self) -> Iterator[None]:
@@ -57,27 +63,45 @@ class Report:
         return [f"{what}: {why}" for what, why in self.problems.items()]
 
 
-def run(job: str, work: Callable[[Cycle], Report]) -> Report:
+def run(job: str, work: Callable[[Cycle], Report], interval: int | None = None) -> Report:
+    """`interval` is for a job that has no heartbeat to show its age."""
     _become_own_user()
     syslog.openlog("poolwatch", syslog.LOG_PID, syslog.LOG_DAEMON)
+    by_cron = cron.started_this_process()
     try:
         with lock(job, STATE_DIR):
-            report = _on_the_record(Cycle(job, time.time(), cron.started_this_process()), work)
+            cycle = Cycle(job, time.time(), by_cron)
+            report = _on_the_record(cycle, work, interval)
     except PoolwatchError as error:
         syslog.syslog(syslog.LOG_ERR, f"{job}: failed: {error}")
+        error.already_mailed |= bool(by_cron) and not cron_mail.untold(job, [str(error)])
         raise
     level = syslog.LOG_WARNING if report.problems or report.new_warnings else syslog.LOG_INFO
     syslog.syslog(level, "; ".join([f"{job}: {report.summary}", *report.lines, *report.new_warnings]))
-    return report
+    return _for_crons_mail(cycle, report) if by_cron else report
 
 
-def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
+def _for_crons_mail(cycle: Cycle, report: Report) -> Report:
+    """Without what the admins hear of otherwise."""
+    lines = dict(zip(report.problems, report.lines))
+    untold = cron_mail.untold(cycle.job, [*cycle.warnings.values(), *lines.values()])
+    news = [each for each in untold if not cron_mail.is_left_to_notify(each)]
+    return replace(
+        report,
+        newly_failing=[what for what in report.newly_failing if lines[what] in news],
+        new_warnings=[each for each in news if each in report.new_warnings],
+    )
+
+
+def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report], interval: int | None) -> Report:
     before = status.load(cycle.job)
-    outcome = status.CycleStatus(cycle.started, cycle.by_cron, failing=before.failing if before else [])
+    outcome = status.CycleStatus(
+        cycle.started, cycle.by_cron, failing=before.failing if before else [], interval=interval
+    )
     try:
         report = work(cycle)
         with cycle.despite_a_full_disk():
-            status.save(cycle.job, replace(outcome, failing=[*report.problems, *cycle.warnings]))
+            status.save(cycle.job, replace(outcome, failing=[*cycle.worth_a_mail(report.problems), *cycle.warnings]))
     except Exception as error:
         failure = error if isinstance(error, PoolwatchError) else PoolwatchError(f"{type(error).__name__}: {error}")
         failure.already_mailed = str(failure) == status.already_mailed(cycle.job, outcome)
@@ -87,7 +111,7 @@ def _on_the_record(cycle: Cycle, work: Callable[[Cycle], Report]) -> Report:
         signal.setitimer(signal.ITIMER_REAL, 0)
     return replace(
         report,
-        newly_failing=[what for what in report.problems if what not in outcome.failing],
+        newly_failing=[what for what in cycle.worth_a_mail(report.problems) if what not in outcome.failing],
         new_warnings=[warning for subject, warning in cycle.warnings.items() if subject not in outcome.failing],
     )
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
+from poolwatch.errors import GapError
 from poolwatch.publishing.status import CycleStatus
 
 # A job is stale once two cycles in a row are missing.
 _MISSED_CYCLES, _SLACK = 2, 60
+_MOST_NAMED = 5
 
 
 class Level(IntEnum):
@@ -71,16 +73,32 @@ def _of_heartbeat(beat: dict[str, Any], ads: Sequence[dict[str, Any]], now: floa
     return findings or [Finding(Level.OK, name, summary)]
 
 
+def notes(unmeasured_gpus: Sequence[str]) -> list[str]:
+    """They have no level. Some GPUs cannot be measured, and a warning that never ends would hide the others."""
+    if not unmeasured_gpus:
+        return []
+    count, more = len(unmeasured_gpus), len(unmeasured_gpus) - _MOST_NAMED
+    names = ", ".join(unmeasured_gpus[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    return [
+        f"nobody measures the GPUs of {count:,} execute point{'s' * (count > 1)} ({names}): add the line"
+        " `use feature : GPUsMonitor` there, and run condor_reconfig. If they have it, or `use feature : GPUs`,"
+        " the monitor fails: run audit.yml"
+    ]
+
+
 def of_host(last_cycles: dict[str, CycleStatus | None], cron_running: bool | None, now: float) -> list[Finding]:
     """`last_cycles` has an entry for each job that is scheduled on this host."""
     findings = []
     if last_cycles and cron_running is False:
         findings.append(Finding(Level.CRITICAL, "this host", "cron is not running: start its service"))
     for job, cycle in last_cycles.items():
-        if cycle and cycle.error:
+        is_late = bool(cycle and cycle.interval and is_stale(now - cycle.started, cycle.interval))
+        if cycle and cycle.error_kind == GapError.kind and not is_late:
+            findings.append(Finding(Level.WARNING, f"{job} on this host", cycle.error or ""))
+        elif cycle and cycle.error and cycle.error_kind != GapError.kind:
             message = f"the last cycle, {now - cycle.started:.0f} s ago, failed: {cycle.error}"
             findings.append(Finding(Level.CRITICAL, f"{job} on this host", message))
-        elif cycle and cycle.interval and is_stale(now - cycle.started, cycle.interval):
+        elif cycle and is_late:
             message = f"stale: it last ran {now - cycle.started:.0f} s ago"
             findings.append(Finding(Level.CRITICAL, f"{job} on this host", message))
     return findings

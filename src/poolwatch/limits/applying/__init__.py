@@ -1,0 +1,1 @@
+"""Give the limits to this central manager's negotiator."""

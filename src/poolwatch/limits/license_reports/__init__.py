@@ -1,0 +1,1 @@
+"""Read a licence server's report, in each vendor's format."""

@@ -1,0 +1,1 @@
+"""Measure a volume or a licence server, and work out its limit."""

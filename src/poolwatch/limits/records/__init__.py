@@ -1,0 +1,1 @@
+"""Keep what each limit has done."""
