@@ -1,0 +1,1 @@
+"""`poolwatch pool`: what is idle, and why."""
