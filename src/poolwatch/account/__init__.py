@@ -1,0 +1,1 @@
+"""`poolwatch account`: who used the pool, month by month."""
