@@ -1,7 +1,7 @@
 ---
 namespace: poolwatch
 name: htcondor
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors: [poolwatch maintainers]
 description: Monitoring for an existing HTCondor pool, deployed and proved by Ansible
@@ -14,6 +14,7 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - build
+  - poolwatch-accounts
   - poolwatch-audit.*
   - poolwatch-from-puppet.yml
   - inventory  # an admin's own may hold a token

@@ -2,6 +2,9 @@
 - name: Plan
   ansible.builtin.import_playbook: parts/plan.yml
 
+- name: Compare
+  ansible.builtin.import_playbook: parts/compare.yml
+
 - name: Audit the pool, changing nothing
   hosts: "{{ ['condor_central_managers', 'condor_access_points', 'condor_execute_points'] + groups.__poolwatch_cron_hosts | default([]) }}"
   gather_facts: false
@@ -23,6 +26,7 @@
     - name: Write one report for the pool  # noqa: run-once[task]
       poolwatch_audit_report:
         results: __poolwatch_audit
+        differences: __poolwatch_differences
         path: "{{ poolwatch_audit_report | default('poolwatch-audit') }}"
       run_once: true
       register: __poolwatch_report

@@ -13,5 +13,6 @@ ansible:
     ANSIBLE_MODULE_UTILS: ${MOLECULE_PROJECT_DIRECTORY}/module_utils
     ANSIBLE_ACTION_PLUGINS: ${MOLECULE_PROJECT_DIRECTORY}/action_plugins
     ANSIBLE_PIPELINING: "true"
+    PYTHONPATH: ${MOLECULE_PROJECT_DIRECTORY}/tests/lab/startup:${PYTHONPATH}
 scenario:
   test_sequence: [converge, idempotence, verify]

@@ -89,7 +89,7 @@
           condor_ad_check:
             heartbeat: "{{ __poolwatch_preflight.to_verify }}"
             timeout: "{{ poolwatch_agent_verify_timeout | default(0) | int or omit }}"
-          when: __poolwatch_preflight.to_verify | default([]) | length > 0
+          when: not ansible_check_mode and __poolwatch_preflight.to_verify | default([]) | length > 0
           tags: [always, verify]
       rescue:
         - name: Put the old cron entries back, on every host  # noqa: no-handler
@@ -102,6 +102,17 @@
         - name: Stop
           ansible.builtin.fail:
             msg: "The old cron entries are back, since the new publisher is not proven: {{ ansible_failed_result.msg }}"
+
+- name: Verify the accounts
+  hosts: condor_access_points
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars:
+    __poolwatch_play: accounts
+  roles:
+    - role: poolwatch_jobs
+      tags: [jobs]
 
 - name: Apply the new limits, and define the metrics
   hosts: *cron_hosts

@@ -12,6 +12,7 @@
       check_mode: true
       ignore_unreachable: "{{ __poolwatch_pool is defined }}"  # in a deploy, the next play stops the whole run for it
       register: __poolwatch_beats
+      failed_when: __poolwatch_beats is failed and __poolwatch_pool is not defined  # likewise
 
     - name: They have a group, with the central managers
       ansible.builtin.add_host:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import hashlib
 import json
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,10 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-# By path, since a checkout and an installed collection give these files different import names.
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from plugins.plugin_utils import site_variables
+spec: Any = spec_from_file_location("packages", Path(__file__).resolve().parents[1] / "plugin_utils/packages.py")
+packages = module_from_spec(spec)
+spec.loader.exec_module(packages)
+site_variables = packages.load("site_variables")
 
 INTRODUCTION = (
     "# What Puppet set up, as poolwatch's variables. Review it, then copy it into your inventory's directory.\n"
@@ -96,8 +97,6 @@ def sealed(text: str) -> str:
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result, variables, given = super().run(tmp, task_vars), task_vars or {}, self._task.args
         hosts, cron_names = {}, set()

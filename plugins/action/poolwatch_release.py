@@ -1,12 +1,13 @@
 """Pack the program on the controller, for the module of the same name."""
 
-import sys
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import Any
 
-# By path, since a checkout and an installed collection give these files different import names.
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from plugins.plugin_utils.release import ActionWithArchive
+spec: Any = spec_from_file_location("packages", Path(__file__).resolve().parents[1] / "plugin_utils/packages.py")
+packages = module_from_spec(spec)
+spec.loader.exec_module(packages)
 
 
-class ActionModule(ActionWithArchive):
+class ActionModule(packages.load("release").ActionWithArchive):  # type: ignore[misc]
     pass

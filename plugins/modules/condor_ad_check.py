@@ -10,7 +10,7 @@ description:
   - With O(type), waits for ads by constraint, count, attributes and freshness.
   - With O(heartbeat), proves poolwatch's cron jobs on this host. Cron must start a cycle of the installed
     release after O(newer_than), and the counts in its heartbeat must match the collector's.
-  - Asks this host's own collector where there is one.
+  - Asks this host's own collector where there is one. Elsewhere, one of the pool's collectors must have it all.
 version_added: 0.1.0
 author: poolwatch maintainers
 attributes:
@@ -95,7 +95,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.condor import ad_checks, classads, daemons, knobs
+from ..module_utils.condor import ad_checks, classads, knobs
 from ..module_utils.condor.ad_checks import Ad, Fault, Wanted
 from ..module_utils.condor.collector import Look, on_this_host, query, wait
 from ..module_utils.condor.syntax import InputError, attribute_name
@@ -104,7 +104,7 @@ from ..module_utils.host.processes import HostError
 from ..module_utils.host.results import finish
 
 
-def look_for_ads(params: dict[str, Any], pool: str | None) -> Look:
+def look_for_ads(params: dict[str, Any]) -> Look:
     constraint = " ".join(params["constraint"].splitlines())
     if classads.unparsable({"constraint": constraint}):
         raise InputError(
@@ -114,7 +114,7 @@ def look_for_ads(params: dict[str, Any], pool: str | None) -> Look:
         constraint = on_this_host(constraint)
     attributes = ["MyType", *map(attribute_name, [*params["attributes"], *params["expect"]])]
 
-    def look() -> tuple[list[Ad], Fault | None]:
+    def look(pool: str) -> tuple[list[Ad], Fault | None]:
         ads, now = query(pool, params["type"], constraint, attributes), time.time()
         newer_than = max(params["newer_than"] or 0, now - params["max_age"] if params["max_age"] else 0)
         wanted = Wanted(params["type"], params["count"], params["attributes"], params["expect"], newer_than)
@@ -123,11 +123,11 @@ def look_for_ads(params: dict[str, Any], pool: str | None) -> Look:
     return look
 
 
-def look_for_heartbeats(jobs: list[str], since: float, pool: str | None) -> Look:
+def look_for_heartbeats(jobs: list[str], since: float) -> Look:
     host = knobs.value_of("FULL_HOSTNAME")
     proven: dict[str, Ad] = {}
 
-    def fault_of(job: str, release: str) -> Fault | None:
+    def fault_of(job: str, release: str, pool: str) -> Fault | None:
         own = f'PoolwatchPublisher =?= "{attribute_name(job)}@{host}"'
         beats = query(pool, "PoolwatchHeartbeat", own)
         if fault := ad_checks.of_heartbeat(job, beats[0] if beats else None, release, since, time.time()):
@@ -137,13 +137,13 @@ def look_for_heartbeats(jobs: list[str], since: float, pool: str | None) -> Look
             proven[job] = beats[0]
         return fault
 
-    def look() -> tuple[list[Ad], Fault | None]:
+    def look(pool: str) -> tuple[list[Ad], Fault | None]:
         try:
-            health = json.loads(program.ask("health", "--json", *(["--pool", pool] if pool else [])))
+            health = json.loads(program.ask("health", "--json", "--pool", pool))
         except HostError as error:
             return [], Fault("program_failed", str(error), final=True)
         faults = [
-            ad_checks.of_host(job, health, since) or fault_of(job, health["release"])
+            ad_checks.of_host(job, health, since) or fault_of(job, health["release"], pool)
             for job in jobs
             if job not in proven
         ]
@@ -164,17 +164,17 @@ def time_for_a_cycle(job: str) -> int:
 
 def check(module: AnsibleModule) -> dict[str, Any]:
     params = module.params
-    pool, jobs = params["pool"] or daemons.address_of("collector"), params["heartbeat"]
+    jobs = params["heartbeat"]
     if "all" in (jobs or []):
         jobs = program.deployed_jobs() or ["ads"]
     if jobs:
-        look = look_for_heartbeats(jobs, params["newer_than"] or time.time(), pool)
+        look = look_for_heartbeats(jobs, params["newer_than"] or time.time())
         timeout = max(map(time_for_a_cycle, jobs), default=0)
     else:
-        look, timeout = look_for_ads(params, pool), 60
+        look, timeout = look_for_ads(params), 60
     if params["timeout"] is not None:
         timeout = params["timeout"]
-    ads, fault = wait(look, 0 if module.check_mode else timeout)
+    ads, fault = wait(look, 0 if module.check_mode else timeout, params["pool"])
     result = {"changed": False, "passed": not fault, "ads": ads[:100]}
     if fault:
         return {**result, "failed": not module.check_mode, "reason": fault.reason, "msg": fault.message}

@@ -60,25 +60,36 @@ findings:
     - Each has a C(kind), a C(message) and a C(fix), and its C(file) and C(line) or null.
     - The kinds are V(lost_system_defaults), V(list_assigned), V(hidden_by_prefix), V(live_backup),
       V(daemon_differs), V(puppet_purges), V(unsupported_htcondor), V(unsupported_python), V(unreadable),
-      V(overridden_by_poolwatch), V(cannot_publish), V(several_negotiators), V(forced_container)
-      and V(policy_reads_command).
+      V(overridden_by_poolwatch), V(cannot_publish), V(several_negotiators), V(forced_container),
+      V(policy_reads_command) and V(unmeasured_gpus).
   type: list
   elements: dict
   returned: success
+checked:
+  description: What was examined to the end.
+  type: list
+  elements: str
+  returned: success
+  version_added: 0.3.0
+version:
+  description: HTCondor's version, or null where it could not be read.
+  type: str
+  returned: success
+  version_added: 0.3.0
 """
 
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.audit import findings, hazards
+from ..module_utils.audit import findings, gpus, hazards, running
 from ..module_utils.audit.findings import Finding
-from ..module_utils.condor import authentication, daemons, knobs, trial_config
+from ..module_utils.condor import authentication, knobs, trial_config
 from ..module_utils.condor.knobs import Knob
 from ..module_utils.host import crontabs, files, program
 from ..module_utils.host.processes import HostError
@@ -121,18 +132,6 @@ def of_files() -> Iterator[Finding]:
     yield from hazards.overridden(sources)
 
 
-def differences_of(daemon: str, address: str) -> dict[str, Knob]:
-    written, live = knobs.dump(["-subsystem", daemon.upper()]), knobs.dump(["-address", address])
-    unlike = {name for name in {*written, *live} if written.get(name) != live.get(name)}
-    names = sorted({name.rpartition(f"{daemon.upper()}.")[2] for name in unlike})
-    return findings.differing(daemon, knobs.in_files(names, daemon), knobs.in_daemon(names, address))
-
-
-def of_daemons() -> Iterator[Finding]:
-    running = {daemon: address for daemon in daemons.NAMES if (address := daemons.address_of(daemon))}
-    yield from findings.behind({daemon: differences_of(daemon, address) for daemon, address in running.items()})
-
-
 def of_puppet(needs_program: bool) -> Iterator[Finding]:
     directories = knobs.drop_in_directories()
     threats = {directory: puppet_agent.threat_to_drop_ins(directories) for directory in directories[-1:]}
@@ -156,30 +155,32 @@ def of_python(needs_program: bool, python: str | None) -> Iterator[Finding]:
         yield Finding("unsupported_python", message, fix)
 
 
-def of_features(params: dict[str, Any]) -> Iterator[Finding]:
-    if params["runs_wrapped_jobs"]:
-        yield from hazards.to_wrapped_jobs()
-    if params["publishes"]:
-        pool = authentication.collector()
-        if pool and params["applies_limits"]:
-            yield from hazards.several_negotiators(pool)
-        try:
-            authentication.choose(params["authentication"], params["token"] or "", pool)
-        except authentication.NoWayInError as error:
-            yield Finding("cannot_publish", str(error), error.fix)
+def of_publishing(params: dict[str, Any]) -> Iterator[Finding]:
+    pool = authentication.collector()
+    if pool and params["applies_limits"]:
+        yield from hazards.several_negotiators(pool)
+    try:
+        authentication.choose(params["authentication"], params["token"] or "", pool)
+    except authentication.NoWayInError as error:
+        yield Finding("cannot_publish", str(error), error.fix)
 
 
 def audit(module: AnsibleModule) -> dict[str, Any]:
-    needs_program = module.params["needs_program"]
-    found = list(of_python(needs_program, module.params["python"]))
-    for part in (of_files(), of_puppet(needs_program), of_daemons(), of_features(module.params)):
-        try:
-            found.extend(part)
-        except knobs.TooOldError as error:
-            found.append(Finding("unsupported_htcondor", str(error), "upgrade HTCondor"))
-        except HostError as error:
-            found.append(Finding("unreadable", str(error), "mend that, and audit again"))
-    return {"changed": False, "findings": [asdict(finding) for finding in dict.fromkeys(found)]}
+    params, version = module.params, None
+    parts = {
+        "Python": of_python(params["needs_program"], params["python"]),
+        "HTCondor's configuration files": of_files(),
+        "what Puppet purges": of_puppet(params["needs_program"]),
+        "the running daemons against their files": running.behind_their_files(),
+        "whether GPUs are measured": gpus.unmeasured(),
+    }
+    if params["runs_wrapped_jobs"]:
+        parts["the slots' policy towards monitored DAGs"] = hazards.to_wrapped_jobs()
+    if params["publishes"]:
+        parts["a way to publish ads"] = of_publishing(params)
+    with suppress(HostError):  # the parts say why
+        version = knobs.value_of("CONDOR_VERSION")
+    return {**findings.result_of(parts), "version": version}
 
 
 def main() -> None:

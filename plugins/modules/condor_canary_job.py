@@ -150,7 +150,8 @@ def prove(module: AnsibleModule) -> dict[str, Any]:
     try:
         check_dry_run(user, submit, attributes, params["history_length"])
     except HostError as error:
-        return {"changed": False, "passed": False, "failed": not module.check_mode, "msg": str(error)}
+        failure = {"failed": not module.check_mode, "reason": "not_recorded", "msg": str(error)}
+        return {"changed": False, "passed": False, **failure}
     if not params["run"] or module.check_mode:
         return {"changed": False, "passed": True}
     job, record = run_to_history(user, submit, params["timeout"])

@@ -86,6 +86,15 @@ options:
     type: list
     elements: str
     default: []
+  effect:
+    description: What the file changes for jobs. It becomes a comment at the top.
+    type: str
+    version_added: 0.3.0
+  comments:
+    description: For each setting, the comment above it.
+    type: dict
+    default: {}
+    version_added: 0.3.0
   timeout:
     description: Seconds to wait for the daemon to show the new values.
     type: int

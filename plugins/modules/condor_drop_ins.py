@@ -8,6 +8,7 @@ module: condor_drop_ins
 short_description: Manage several HTCondor configuration drop-ins in one call to the host
 description:
   - Does what M(poolwatch.htcondor.condor_config) does, for each drop-in in turn, and stops at the first that fails.
+    In check mode it tries them all.
 version_added: 0.2.0
 author: poolwatch maintainers
 attributes:
@@ -56,6 +57,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.condor import drop_in, drop_in_spec
 from ..module_utils.host import changes
+from ..module_utils.host.faults import Faults
 from ..module_utils.host.results import finish
 
 
@@ -67,7 +69,13 @@ def verify_slots(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    done = [{**drop_in.converge(module, each), "daemon": each["daemon"]} for each in module.params["drop_ins"]]
+    done, faults = [], Faults()
+    for each in module.params["drop_ins"]:
+        with faults.gathered():
+            done.append({**drop_in.converge(module, each), "daemon": each["daemon"]})
+        if not module.check_mode:
+            faults.raise_any()
+    faults.raise_any()
     of_startd = [each for each in done if each["daemon"] == "startd"]
     asks = not module.check_mode and (not of_startd or any(each["changed"] and each["running"] for each in of_startd))
     return {

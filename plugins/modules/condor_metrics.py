@@ -72,14 +72,15 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
         elif wanted:
             module.warn(f"this host's HTCondor has no condor_{exporter}, so it gets no metric definitions")
     needed = {exporter: change for exporter, change in files.items() if change.needed}
+    running = {exporter: daemons.address_of(exporter) for exporter in needed}
     if not module.check_mode:
         for exporter, change in needed.items():
             change.apply(exporter)
-            if address := daemons.address_of(exporter):
+            if address := running[exporter]:
                 daemons.reconfigure(exporter, address)
     return {
         "changed": bool(needed),
-        "diff": [change.diff for change in needed.values()],
+        "diff": [{**change.diff, "reconfigures": running[name] and name} for name, change in needed.items()],
         "paths": [str(change.path) for change in files.values() if change.after],
     }
 

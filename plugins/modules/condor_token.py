@@ -92,11 +92,12 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
     path, owner = Path(module.params["path"]), module.params["owner"]
     supplied = (module.params["token"] or "").strip()
     current = (files.read(path) or "").strip()
+    before = f"a token for {identity_of(current)}\n" if current else ""
     if module.params["state"] == "absent":
         if current and not module.check_mode:
             journal.note(module, path)
             path.unlink()
-        return {"changed": bool(current), "identity": identity_of(current)}
+        return {"changed": bool(current), "identity": identity_of(current), "diff": files.diff(path, before, None)}
     identity = identity_of(supplied) if supplied else f"{owner}@{words(knobs.value_of('TRUST_DOMAIN'))[0]}"
     if not identity:
         raise InputError("the supplied token is not an IDTOKEN for one user@domain: give condor_token_create's output")
@@ -108,8 +109,7 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
         token = supplied or sign(identity)
         journal.note(module, path)
         files.write(module, path, f"{token}\n", 0o600, (account.pw_uid, account.pw_gid))
-    before = f"a token for {identity_of(current)}\n" if current else ""
-    diff = {"before": before, "after": before if in_order else f"a new token for {identity}\n"}
+    diff = files.diff(path, before, before if in_order else f"a new token for {identity}\n")
     return {"changed": not in_order, "identity": identity, "diff": diff}
 
 

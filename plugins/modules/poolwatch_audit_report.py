@@ -16,6 +16,10 @@ options:
     description: The variable in which each host of the play registered M(poolwatch.htcondor.condor_audit).
     type: str
     required: true
+  differences:
+    description: The variable in which each registered M(poolwatch.htcondor.poolwatch_differences), if it did.
+    type: str
+    version_added: 0.3.0
   path:
     description: The report goes to this path with C(.txt) added, and as JSON with C(.json).
     type: path

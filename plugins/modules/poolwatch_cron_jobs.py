@@ -40,6 +40,16 @@ options:
       - By default, as they do now. With the daemons' credentials, cron starts them as root.
     type: dict
     version_added: 0.2.0
+  accepted:
+    description: For check mode, the jobs whose settings the program took. One that it refused is left alone.
+    type: list
+    elements: str
+    version_added: 0.3.0
+  applies_limits:
+    description: For check mode, where no program is installed to ask, whether C(poolwatch limits apply) is needed.
+    type: bool
+    default: false
+    version_added: 0.3.0
   deploy:
     description: The name under which the old state is noted for C(rollback.yml). Without it, nothing is noted.
     type: str
@@ -83,26 +93,10 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.condor import authentication, daemons
 from ..module_utils.condor.authentication import Identity
 from ..module_utils.condor.syntax import InputError, mail_addresses
-from ..module_utils.host import changes, files, journal, program, textfile
+from ..module_utils.host import changes, cron_files, files, journal, program, textfile
 from ..module_utils.host.changes import Change
-from ..module_utils.host.files import HEADER
 from ..module_utils.host.processes import HostError, account_of, run
 from ..module_utils.host.results import finish
-
-
-def with_mailto(text: str, mailto: str | None) -> str:
-    """Cron's own default is the job's user, who cannot log in."""
-    if mailto is None:
-        return text
-    header, _, rest = re.sub(r"(?m)^MAILTO=.*\n", "", text).partition("\n")
-    return f'{header}\nMAILTO="{mailto}"\n{rest}'
-
-
-def crontab(path: Path, minutes: int, user: str, arguments: str, mailto: str | None) -> str:
-    schedule = {1: "*", 60: "0"}.get(minutes, f"*/{minutes}")
-    now = re.search(r'^MAILTO="(.*)"$', files.read(path) or "", re.MULTILINE)
-    text = f"# {HEADER}\n{schedule} * * * * {user} {program.COMMAND} {arguments}\n"
-    return with_mailto(text, mailto if mailto is not None else now[1] if now else "root")
 
 
 def needed(module: AnsibleModule, contents: dict[Path, str | None]) -> list[Change]:
@@ -114,24 +108,15 @@ def changes_for(
 ) -> list[Change]:
     if not program.is_job_name(job):
         raise InputError(f"{job!r} is not the name of a cron job, such as ads")
-    config = publishing = applying = None
-    own, of_applying = program.cron_path(job), program.cron_path(program.APPLY_JOB)
+    checked = {}
     if settings is not None:
         try:
             checked = program.checked_settings([str(program.COMMAND)], job, settings)
         except (HostError, InputError):
             if not module.check_mode:  # in check mode the program that would judge them may not be installed yet
                 raise
-            checked = {}
-        config = program.config_text(settings)
-        publishing = crontab(own, int(settings.get("interval_minutes") or 1), user, f"{job} publish", mailto)
-        applying = (
-            crontab(of_applying, 1, "root", "limits apply --follow", mailto) if checked.get("negotiator") else None
-        )
-    return needed(
-        module,
-        {program.config_path(job): config, own: publishing, **({of_applying: applying} if job == "limits" else {})},
-    )
+    applies_limits = job == "limits" and bool(checked.get("negotiator", module.params["applies_limits"]))
+    return needed(module, cron_files.contents(job, settings, applies_limits, user, mailto))
 
 
 def changes_to_others(module: AnsibleModule, jobs: list[str], user: str, mailto: str | None) -> list[Change]:
@@ -139,7 +124,8 @@ def changes_to_others(module: AnsibleModule, jobs: list[str], user: str, mailto:
     contents: dict[Path, str | None] = {}
     for path in map(program.cron_path, [*jobs, *[program.APPLY_JOB] * ("limits" in jobs)]):
         if before := files.read(path):
-            after = with_mailto(re.sub(rf"(?<= )\w+(?= {program.COMMAND} \w+ publish)", user, before), mailto)
+            as_user = re.sub(rf"(?<= )\w+(?= {program.COMMAND} \w+ publish)", user, before)
+            after = cron_files.with_mailto(as_user, mailto)
             contents.update({path: after} if after != before else {})
     return needed(module, contents)
 
@@ -158,9 +144,10 @@ def retire(module: AnsibleModule, job: str, removals: list[Change]) -> None:
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    params, jobs = module.params, module.params["jobs"]
+    params, accepted = module.params, module.params["accepted"]
+    jobs = {job: each for job, each in params["jobs"].items() if accepted is None or each is None or job in accepted}
     identity = Identity(**params["identity"]) if params["identity"] else authentication.deployed() or Identity()
-    user = "root" if identity.authentication == "daemon" else program.USER
+    user = identity.cron_user
     mailto = None if params["mailto"] is None else ",".join(mail_addresses(params["mailto"]))
     by_job = {job: changes_for(module, job, settings, user, mailto) for job, settings in jobs.items()}
     links = textfile.changes(module, jobs[textfile.JOB]) if textfile.JOB in jobs else []
@@ -201,6 +188,8 @@ def main() -> None:
         "mailto": {"type": "list", "elements": "str"},
         "every_job": {"type": "bool", "default": False},
         "identity": {"type": "dict"},
+        "accepted": {"type": "list", "elements": "str"},
+        "applies_limits": {"type": "bool", "default": False},
         **changes.OPTIONS,
     }
     finish(AnsibleModule(options, supports_check_mode=True), converge)

@@ -43,6 +43,11 @@ options:
     description: With O(play), what this action returned for O(hosts).
     type: dict
     version_added: 0.2.0
+  whole_host:
+    description: With O(pool), return what all the plays leave on the host, as C(poolwatch_differences) takes it.
+    type: bool
+    default: false
+    version_added: 0.3.0
   only:
     description: With O(play), do only this much of the work.
     type: str

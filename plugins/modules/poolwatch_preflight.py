@@ -10,6 +10,7 @@ description:
   - Has this release of the program check the jobs' settings, from a temporary directory if it is not installed.
   - Tries each way of authenticating against the running pool, and returns the least privileged that works.
   - Refuses concurrency limits where several negotiators would each admit the whole of them.
+  - Goes on after a fault, and fails with all of them, one to a line.
 version_added: 0.2.0
 author: poolwatch maintainers
 attributes:
@@ -49,6 +50,11 @@ options:
     description: Whether a central manager is in this run, to admit a new token and to hear of a change to a limit.
     type: bool
     default: true
+  needs_cron:
+    description: Also require that cron runs, for a run that will not wait for a cycle.
+    type: bool
+    default: false
+    version_added: 0.3.0
   archive:
     description: The packed program. The action plugin of the same name supplies it.
     type: str
@@ -115,23 +121,25 @@ from ..module_utils.audit import hazards
 from ..module_utils.condor import authentication, negotiator
 from ..module_utils.condor.authentication import Identity
 from ..module_utils.host import files, program
-from ..module_utils.host.processes import HostError
+from ..module_utils.host.faults import Faults
+from ..module_utils.host.processes import is_running
 from ..module_utils.host.releases import Release
 from ..module_utils.host.results import finish
 
 
-def of_limits(params: dict[str, Any], checked: dict[str, Any]) -> dict[str, Any]:
+def of_limits(params: dict[str, Any], checked: dict[str, Any], faults: Faults) -> dict[str, Any]:
     wanted = checked.get("limits", {}).get("negotiator", {})
     if "limits" in params["jobs"] and (params["probed_elsewhere"] or not params["has_manager"]):
         deployed = json.loads(files.read(program.config_path("limits")) or "{}")
-        negotiator.refuse_half_a_change(
-            deployed, params["jobs"]["limits"] or {}, params["probed_elsewhere"], params["has_manager"]
-        )
+        with faults.gathered():
+            negotiator.refuse_half_a_change(
+                deployed, params["jobs"]["limits"] or {}, params["probed_elsewhere"], params["has_manager"]
+            )
     if wanted and (pool := authentication.collector()):
-        for hazard in hazards.several_negotiators(pool):
-            raise HostError(f"{hazard.message}: {hazard.fix}")
+        faults += [f"{hazard.message}: {hazard.fix}" for hazard in hazards.several_negotiators(pool)]
     live = negotiator.live_limits(wanted)
-    drop_ins = [negotiator.drop_in_with(live)] if "limits" in params["jobs"] and negotiator.drop_ins() else []
+    is_known = "limits" in checked or params["jobs"].get("limits", {}) is None
+    drop_ins = [negotiator.drop_in_with(live)] if is_known and negotiator.drop_ins() else []
     return {"negotiator_drop_ins": drop_ins, "has_new_limits": live != wanted}
 
 
@@ -145,31 +153,54 @@ def of_identity(params: dict[str, Any], identity: Identity | None, is_retired: b
     }
 
 
+def way_in(module: AnsibleModule, faults: Faults) -> Identity | None:
+    params, pool = module.params, authentication.collector()
+    if not pool:
+        module.warn("no collector answers, so it was not tried whether one will take poolwatch's ads")
+    try:
+        return authentication.choose(params["authentication"], params["token"] or "", pool, params["has_manager"])
+    except authentication.NoWayInError as error:
+        faults.append(f"{error}: {error.fix}")
+        return None
+
+
 def decide(module: AnsibleModule) -> dict[str, Any]:
     params, jobs, agent = module.params, module.params["jobs"], module.params["agent"]
-    release = Release(params["archive"], params["python"])
+    faults = Faults()
+    release = Release(params["archive"], params["python"], faults)
     checked = release.check(jobs)
+    for warning in checked.get("limits", {}).get("unchecked", []):
+        module.warn(warning)
     scheduled = [job for job, settings in jobs.items() if settings is not None]
     left_alone = [job for job in program.deployed_jobs() if job not in jobs]
     before = authentication.deployed()
     if agent == "skipped" and scheduled and not (release.is_installed and before):
-        raise HostError("the tag agent is skipped, and this host lacks this release of the program: do not skip it")
-    limits = of_limits(params, checked)
+        faults.append("the tag agent is skipped, and this host lacks this release of the program: do not skip it")
+    if params["needs_cron"] and scheduled and not any(map(is_running, ("cron", "crond"))):
+        faults.append("cron is not running on this host: install it, or start its service")
+    limits = {"negotiator_drop_ins": [], "has_new_limits": False}
+    with faults.gathered():
+        limits = of_limits(params, checked, faults)
     is_retired = agent != "skipped" and params["only_probes"] and not (scheduled or left_alone)
-    identity = None
+    identity, failure = None, {}
+    of_token: dict[str, Any] = {"identity": None, "token_state": None}
     if (agent == "chosen" or (agent == "needed" and scheduled)) and not is_retired:
-        way = (params["authentication"], params["token"] or "", authentication.collector(), params["has_manager"])
-        try:
-            identity = authentication.choose(*way)
-        except authentication.NoWayInError as error:
-            return {"failed": True, "reason": "refused", "msg": f"{error}: {error.fix}. Nothing was changed"}
+        with faults.gathered():
+            identity = way_in(module, faults)
+            failure = {} if identity else {"reason": "refused"}
+    with faults.gathered():
+        of_token = of_identity(params, identity, is_retired)
+    refusal = {"failed": True, "msg": "\n".join(faults), **failure} if faults else {}
+    if refusal and not module.check_mode:  # only --check goes on, and the settings would bury the message
+        return refusal
     affects_every_job = identity and not (release.is_installed and jobs and identity == before)
     return {
         "changed": False,
-        "needs_release": bool(identity) and not release.is_installed,
+        **refusal,
+        "needs_release": bool(identity) and not release.is_installed and not faults,
         "settings": checked,
         "to_verify": [*scheduled, *(left_alone if affects_every_job else [])],
-        **of_identity(params, identity, is_retired),
+        **of_token,
         **limits,
     }
 
@@ -184,6 +215,7 @@ def main() -> None:
         "only_probes": {"type": "bool", "default": False},
         "probed_elsewhere": {"type": "list", "elements": "str", "default": []},
         "has_manager": {"type": "bool", "default": True},
+        "needs_cron": {"type": "bool", "default": False},
         "archive": {"type": "str", "required": True, "no_log": True},
     }
     finish(AnsibleModule(options, supports_check_mode=True), decide)

@@ -9,7 +9,8 @@ short_description: Install the poolwatch program, with no pip and no internet
 description:
   - The controller packs the program. If the host has exactly those files, nothing changes.
   - Otherwise they are unpacked under C(/opt/poolwatch/releases) and made to check themselves, and only then is the link
-    C(/opt/poolwatch/current) switched. C(/usr/local/bin/poolwatch) follows that link.
+    C(/opt/poolwatch/current) switched. C(/usr/local/bin/poolwatch) follows that link, and so does the bash completion
+    in C(/usr/local/share/bash-completion/completions).
   - The release before is kept, and so is any that a rollback needs. Others are removed.
 version_added: 0.1.0
 author: poolwatch maintainers
@@ -75,21 +76,20 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host import changes, program, releases
+from ..module_utils.host import changes, files, program, releases
+from ..module_utils.host.faults import Faults
 from ..module_utils.host.results import finish
 
 
 def converge(module: AnsibleModule) -> dict[str, Any]:
-    release, settings = (
-        releases.Release(module.params["archive"], module.params["python"]),
-        module.params["check_settings"],
-    )
-    stamp = program.CURRENT / "RELEASE"
-    diff = {"before": stamp.read_text() if stamp.exists() else "", "after": f"{release.name}\n"}
+    faults, settings = Faults(), module.params["check_settings"]
+    release = releases.Release(module.params["archive"], module.params["python"], faults)
+    diff = files.diff(program.HOME, files.read(program.STAMP), f"{release.name}\n")
     if release.is_installed or module.check_mode:
         checked = release.check(settings)
     else:
         checked = release.install(module, settings)
+    faults.raise_any()
     found = {"was_installed": release.is_installed, "release": release.name, "python": release.python}
     return {"changed": not release.is_installed, "diff": diff, "settings": checked, **found}
 

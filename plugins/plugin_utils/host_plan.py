@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from plugins.module_utils.condor.syntax import EXPORTERS
-from plugins.plugin_utils import drop_ins
-from plugins.plugin_utils.pool_plan import PoolPlan
-from plugins.plugin_utils.tags import Tags
-from plugins.plugin_utils.variables import CRON_JOBS, Variables
+from ..module_utils.condor.syntax import EXPORTERS
+from . import drop_ins
+from .pool_plan import PoolPlan
+from .tags import Tags
+from .variables import CRON_JOBS, Variables
 
 # The plays of site.yml. A role that is used alone does its part of every one.
-PLAYS = ("cron_jobs", "execute_point", "access_point", "central_manager")
+PLAYS = ("cron_jobs", "execute_point", "access_point", "central_manager", "accounts")
 
 _DROP_INS = (
     ("attrs", "access_point", drop_ins.history),
@@ -33,6 +33,7 @@ class Cron:
     authentication: str
     mailto: list[str] | None
     only_probes: bool
+    applies_limits: bool
     publishers: list[str]  # the hosts whose tokens this host's collector admits
     keeps_admitted: bool  # a host that publishes here is not in the run
     has_manager: bool  # in the run
@@ -52,6 +53,15 @@ class Canary:
 
 
 @dataclass(frozen=True)
+class Account:
+    settings: dict[str, Any] | None  # None stops the job
+    mailto: list[str] | None
+    deploys: bool
+    verifies: bool
+    timeout: int
+
+
+@dataclass(frozen=True)
 class HostPlan:
     deploy: str
     ignore_puppet: bool
@@ -61,6 +71,7 @@ class HostPlan:
     drop_ins: list[drop_ins.DropIn]
     slot_attributes: dict[str, Any]  # to find in the collector
     canary: Canary | None
+    account: Account
     metrics: list[str] | None  # HTCondor's own exporters
     new_limits: str | None  # probe, or probe and apply
     probed_elsewhere: list[str]
@@ -93,6 +104,7 @@ class Planner:
             ],
             slot_attributes=self.variables.of("attrs")["slot"] if self._verifies("attrs", "execute_point") else {},
             canary=self._canary() if self._verifies("attrs", "access_point") else None,
+            account=self._account(),
             metrics=(exporters if ads["enabled"] else []) if has_metrics else None,
             new_limits=self._new_limits(),
             probed_elsewhere=self.pool.probed_elsewhere,
@@ -113,6 +125,17 @@ class Planner:
         is_cron_host = not self.play and self.variables.of("agent")["publisher"]
         for_agent = self._deploys("agent", "access_point") and not is_cron_host
         return for_agent or (self._deploys("jobs", "access_point") and not agent_installs)
+
+    def _account(self) -> Account:
+        """In site.yml its proof has a play of its own, so that all access points share one wait for cron."""
+        agent, is_on = self.variables.of("agent"), self.variables.of("jobs")["account"]
+        return Account(
+            settings=self.variables.account if is_on else None,
+            mailto=None if "agent" in self.tags.skipped else agent["mailto"],
+            deploys=self._deploys("jobs", "access_point"),
+            verifies=is_on and self._verifies("jobs", "accounts"),
+            timeout=agent["verify_timeout"],
+        )
 
     def _canary(self) -> Canary:
         attrs = self.variables.of("attrs")
@@ -171,6 +194,7 @@ class Planner:
             authentication=agent["authentication"],
             mailto=None if skipped else agent["mailto"],
             only_probes=not self.is_manager,
+            applies_limits=self.is_manager and bool(jobs.get("limits")) and not self.variables.limits["shadow"],
             publishers=[self.host, *self.pool.probe_hosts],
             keeps_admitted=bool(self.pool.probe_hosts) and not has_every_probe,
             has_manager=self.pool.has_manager,

@@ -9,13 +9,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from plugins.module_utils.condor.syntax import InputError
-from plugins.plugin_utils import release
-from plugins.plugin_utils.variables import Variables
 from poolwatch import hostnames
 from poolwatch.limits import settings as limit_settings
 from poolwatch.limits import submit_requirement
 from poolwatch.limits.settings import KINDS
+
+from ..module_utils.condor.syntax import InputError
+from . import release
+from .variables import Variables
 
 # How a deploy is carried out is no part of what it deploys.
 _HOW = re.compile("_(puppet|rollout|audit|canary|verify)")

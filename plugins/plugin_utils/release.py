@@ -11,10 +11,10 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from plugins.plugin_utils import ROOT
+from . import ROOT
 
 PARTS = ("src/poolwatch", "roles", "playbooks", "plugins")
-SUFFIXES = ("py", "sh", "html", "css", "js", "j2")
+SUFFIXES = ("py", "sh", "bash", "html", "css", "js", "j2")
 
 
 def digest() -> bytes:
@@ -39,8 +39,8 @@ class ActionWithArchive(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result = super().run(tmp, task_vars)
-        arguments = {"archive": archive(), **self._task.args}
-        try:
-            return {**result, **self._execute_module(module_args=arguments, task_vars=task_vars)}
-        finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+        arguments = {**({"archive": archive()} if self.needs_archive() else {}), **self._task.args}
+        return {**result, **self._execute_module(module_args=arguments, task_vars=task_vars)}
+
+    def needs_archive(self) -> bool:
+        return True

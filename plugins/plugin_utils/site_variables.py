@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from plugins.module_utils.condor import syntax
+from ..module_utils.condor import syntax
 
 HIERA_KNOBS = "htcondor::custom_knobs"
 HIERA_SLOT = ("htcondor::custom_machine_attributes", "htcondor::custom_machine_attribute")

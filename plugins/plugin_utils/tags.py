@@ -11,12 +11,12 @@ ROLES = frozenset({"agent", "attrs", "ads", "jobs", "limits"})
 class Tags:
     run: frozenset[str] = frozenset({"all"})
     skipped: frozenset[str] = frozenset()
-    inherited: frozenset[str] = frozenset()  # by the task, from a playbook of the admin's own
+    inherited: frozenset[str] = frozenset()  # by the play, from a playbook of the admin's own
     only: str | None = None  # check, deploy or verify, where a playbook does other things between them
 
     def alone(self) -> Tags:
-        """A role used alone has no tag of its name, which may mean something else in that playbook."""
-        return Tags(self.run - (ROLES - self.inherited), self.skipped - ROLES, self.inherited)
+        """A role used alone shares no call, so Ansible chooses its tasks. Its name is no tag of it there."""
+        return Tags(skipped=self.skipped - ROLES)
 
     def choose(self, role: str) -> bool:
         """As Ansible would choose a task that had the role's tag."""

@@ -12,17 +12,19 @@ from typing import Any
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from plugins.module_utils.condor import syntax, tokens
-from plugins.module_utils.condor.syntax import InputError
-from plugins.plugin_utils import ROOT
 from poolwatch import cron_jobs
+from poolwatch.account import settings as account_settings
 from poolwatch.limits import settings as limit_settings
+
+from ..module_utils.condor import syntax, tokens
+from ..module_utils.condor.syntax import InputError
+from . import ROOT
 
 SHORTEST_LIFETIME = 120  # cron's minute, and a slow probe
 CRON_JOBS = cron_jobs.declared()
 SPECS: dict[str, dict[str, Any]] = {
     "poolwatch_rollout_batches": {"type": "raw", "default": ["1", "5", "10%", "100%"]},
-    "poolwatch_audit_report": {"type": "str"},
+    **{f"poolwatch_{name}": {"type": "str"} for name in ("audit_report", "account_directory", "account_options")},
     **{
         name: option
         for path in sorted(ROOT.glob("roles/*/meta/argument_specs.yml"))
@@ -49,6 +51,10 @@ class Variables:
     def limits(self) -> dict[str, Any]:
         return {name: self.valid[f"poolwatch_limits_{name}"] for name in CRON_JOBS["limits"].settings}
 
+    @property
+    def account(self) -> dict[str, Any]:
+        return {key: self.as_typed(f"poolwatch_jobs_account_{key}") for key in account_settings.KEYS}
+
 
 def checked(given: Mapping[str, Any]) -> Variables:
     variables = Variables(given, _typed(given))
@@ -62,6 +68,7 @@ def checked(given: Mapping[str, Any]) -> Variables:
     if agent["token"] and agent["authentication"] not in ("auto", "token"):
         raise InputError("poolwatch_agent_token is set, so poolwatch_agent_authentication must be auto or token")
     syntax.mail_addresses(agent["mailto"])
+    account_settings.parse(variables.account)
     if limit_settings.parse(variables.limits).lifetime < SHORTEST_LIFETIME:
         raise InputError(f"poolwatch_limits_lifetime must be {SHORTEST_LIFETIME} or more, to last from probe to probe")
     if not all(re.fullmatch(r"[1-9][0-9]*%?", size) for size in variables.valid["poolwatch_rollout_batches"] or [""]):
@@ -81,8 +88,8 @@ def _typed(given: Mapping[str, Any]) -> dict[str, Any]:
     if result.error_messages:
         raise InputError(result.error_messages[0])
     valid: dict[str, Any] = result.validated_parameters
-    for switch in ("poolwatch_jobs_wasteful", "poolwatch_jobs_usage", "poolwatch_jobs_machines"):
-        if valid[switch] is None:  # a playbook that turned the role's one cron job off wants no other
+    for switch in (f"poolwatch_jobs_{name}" for name in ("wasteful", "usage", "machines", "pool")):
+        if valid[switch] is None:  # so that one variable keeps the role's cron jobs off an access point
             valid[switch] = valid["poolwatch_jobs_stalled"]
     valid["poolwatch_ads_metrics"] = syntax.exporter_names(
         valid["poolwatch_ads_metrics"], ("textfile", *syntax.EXPORTERS)

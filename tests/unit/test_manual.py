@@ -11,6 +11,7 @@ from manual import commands, transcripts, variables
 from plugins.plugin_utils import variables as role_variables
 from poolwatch import cli, cron_jobs
 from poolwatch.cli import examples
+from poolwatch.cli.parser import parser_for
 
 READMES = sorted(manual.ROOT.glob("roles/*/README.md"))
 
@@ -30,6 +31,11 @@ def test_each_link_leads_somewhere_and_each_command_shows_its_output(page):
     assert [each.text for each in transcripts.commands(page.read_text()) if each.shown == ""] == [], "run `make manual`"
 
 
+def test_no_sentence_follows_a_fence_on_its_line():
+    """Markdown would take the rest of the page for code."""
+    assert [line for page in manual.pages() for line in re.findall(r"(?m)^ *```\w*[^\w\n].*", page.read_text())] == []
+
+
 def test_the_readme_leads_to_every_page():
     assert [page.name for page in manual.pages()[1:] if f"{page.name}" not in manual.pages()[0].read_text()] == []
 
@@ -41,11 +47,11 @@ def test_a_generated_page_is_current(module):
 
 
 def test_the_help_of_each_command_has_an_example_that_parses():
-    starts = [["--help"], *([job, "publish", "--help"] for job in cron_jobs.declared())]
-    for parser in (each for words in starts for each in examples.every_parser(cli.parser_for(words))):
+    starts = [["--help"], ["account", "copy"], *([job, "publish", "--help"] for job in cron_jobs.declared())]
+    for parser in (each for words in starts for each in parser_for(words).and_below()):
         assert "\nexamples:\n  poolwatch " in parser.format_help(), parser.prog
-        for words in (shlex.split(line, comments=True)[1:] for line in examples.of(parser)):
-            assert "--help" in words or cli._parse(words).run
+        for words in (shlex.split(line, comments=True)[1:] for line in examples.of(parser.path)):
+            assert words[0] in ("help", "--version") or cli._parse(words).run
 
 
 @pytest.mark.parametrize("role", variables.ROLES, ids=lambda role: role.name)

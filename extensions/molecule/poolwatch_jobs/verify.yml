@@ -11,7 +11,7 @@
 
     - name: So does one of each other cron job
       ansible.builtin.command: poolwatch {{ item }} publish --json
-      loop: [usage, machines]
+      loop: [usage, machines, pool]
       register: cycle
       changed_when: false
       failed_when: (cycle.stdout | from_json).problems != []
@@ -20,6 +20,12 @@
   hosts: ap1
   gather_facts: false
   tasks:
+    - name: The accounts can be read
+      ansible.builtin.command: poolwatch account --json
+      register: accounts
+      changed_when: false
+      failed_when: not (accounts.stdout | from_json).stores[0].collected
+
     - name: The schedd wraps a tagged job
       ansible.builtin.shell:
         cmd: job=$(condor_submit -terse -) && condor_q "${job%% *}" -af Cmd && condor_rm "${job%% *}"

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from ..condor.knobs import Knob
-from ..condor.syntax import unique, words
+from ..condor.knobs import Knob, TooOldError
+from ..condor.syntax import InputError, unique, words
+from ..host.processes import HostError
 from ..host.program import DROP_INS
 
 SYSTEM_LIST, SYSTEM_DEFAULTS = "SYSTEM_JOB_MACHINE_ATTRS", ["Cpus", "SlotWeight"]
@@ -35,6 +37,21 @@ class Finding:
 def at(knob: Knob, kind: str, message: str, fix: str) -> Finding:
     place = re.match(r"(.*?), line (\d+)", knob.source)
     return Finding(kind, message, fix, place[1] if place else knob.source or None, int(place[2]) if place else None)
+
+
+def result_of(parts: Mapping[str, Iterable[Finding]]) -> dict[str, Any]:
+    """For a module to return. Each part is named for what it examines, and one that breaks off stops no other."""
+    found: list[Finding] = []
+    checked = []
+    for subject, part in parts.items():
+        try:
+            found.extend(part)
+            checked.append(subject)
+        except TooOldError as error:
+            found.append(Finding("unsupported_htcondor", str(error), "upgrade HTCondor"))
+        except (HostError, InputError) as error:
+            found.append(Finding("unreadable", str(error), "mend that, and try again"))
+    return {"changed": False, "findings": [asdict(finding) for finding in dict.fromkeys(found)], "checked": checked}
 
 
 def lost_defaults(in_schedd: Mapping[str, Knob]) -> list[Finding]:
@@ -92,7 +109,7 @@ def leftovers(sources: Sequence[str]) -> list[Finding]:
 
 
 def _is_for_another(daemon: str, knob: Knob) -> bool:
-    """poolwatch reconfigures only the daemon that a file of its own is for, and the limits change each minute."""
+    """poolwatch reconfigures only the daemon that a file of its own is for, and `limits apply` renews the limits."""
     drop_in = re.search(r"/99_poolwatch-(\w+)\.conf", knob.source)
     return DROP_INS.get(drop_in[1]) != daemon if drop_in else "/poolwatch-admin/" in knob.source
 
@@ -129,7 +146,6 @@ def unintended(before: Mapping[str, str], after: Mapping[str, str], now: Mapping
     wrong = []
     for name, knob in now.items():
         is_ours = "/99_poolwatch-" in knob.source or name.startswith("POOLWATCH_") or name == "LOCAL_CONFIG_DIR"
-        is_ours |= name == "NEGOTIATOR_READ_CONFIG_BEFORE_CYCLE" and not knob.is_from_a_file  # 0.1.0 set it
         lost = name in SHARED_LISTS and unique(words(before.get(name, "")), besides=words(after.get(name, "")))
         if not is_ours or lost:
             wrong.append(f"{name} was {before.get(name)!r} and is {after.get(name)!r} ({knob.source or 'unset'})")

@@ -28,6 +28,7 @@ _ANYONE = "nobody"  # stands in for the user poolwatch, who may not exist yet
 _METHODS = "_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS"
 _PROGRAM_READS = ["DAEMON_LIST", "COLLECTOR_HOST", "COLLECTOR_ADDRESS_FILE", "FULL_HOSTNAME", "UID_DOMAIN"]
 _SCHEDDS_TRIED = 3
+_DROP_IN = "99_poolwatch-collector.conf"
 
 
 class NoWayInError(HostError):
@@ -41,6 +42,10 @@ class NoWayInError(HostError):
 class Identity:
     authentication: str = "token"
     methods: str = "IDTOKENS"  # for sending ads; if empty, the site's own
+
+    @property
+    def cron_user(self) -> str:
+        return "root" if self.authentication == "daemon" else program.USER
 
 
 @dataclass(frozen=True)
@@ -169,9 +174,19 @@ def token_identity(supplied: str) -> str:
     return identity_of(supplied) or f"{program.USER}@{words(knobs.value_of('TRUST_DOMAIN'))[0]}"
 
 
+def drop_in_with(identities: Sequence[str]) -> dict[str, object]:
+    """As the role poolwatch_cron writes it, but for its comment."""
+    return {
+        "name": _DROP_IN,
+        "daemon": "collector",
+        "append": {"ALLOW_DAEMON_COLLECTOR": list(identities)},
+        "falls_back_to": {"ALLOW_DAEMON_COLLECTOR": "ALLOW_DAEMON"},
+    }
+
+
 def admitted() -> list[str]:
     """The identities that poolwatch's drop-in has this host's collector admit."""
-    texts = (files.read(directory / "99_poolwatch-collector.conf") or "" for directory in knobs.drop_in_directories())
+    texts = (files.read(directory / _DROP_IN) or "" for directory in knobs.drop_in_directories())
     return [word for text in texts for _, line in drop_in_text.assignments(text) for word in words(line) if "@" in word]
 
 

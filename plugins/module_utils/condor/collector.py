@@ -9,10 +9,10 @@ from typing import Any, Callable
 
 from ..condor import ad_checks, daemons, knobs
 from ..condor.ad_checks import Ad, Fault, Wanted
-from ..condor.syntax import attribute_name
+from ..condor.syntax import attribute_name, words
 from ..host.processes import HostError, complaint, run
 
-Look = Callable[[], "tuple[list[Ad], Fault | None]"]
+Look = Callable[[str], "tuple[list[Ad], Fault | None]"]  # at one collector
 
 TABLES = {
     "machine": "",  # slots; -startd would give the daemons' own ads
@@ -24,24 +24,45 @@ TABLES = {
 }
 
 
-def query(pool: str | None, ad_type: str, constraint: str, attributes: Sequence[str] = ()) -> list[Ad]:
+def query(pool: str, ad_type: str, constraint: str, attributes: Sequence[str] = ()) -> list[Ad]:
     table = TABLES[ad_type.lower()].split() if ad_type.lower() in TABLES else ["-subsystem", attribute_name(ad_type)]
     projection = ["-attributes", ",".join(["Name", "LastHeardFrom", *attributes])] if attributes else []
-    where = ["-pool", pool] if pool else []
-    done = run(["condor_status", *where, *table, "-constraint", constraint, "-json", *projection])
+    done = run(["condor_status", "-pool", pool, *table, "-constraint", constraint, "-json", *projection])
     if done.returncode:
         raise HostError(f"cannot read the collector: {complaint(done)}")
     ads: list[Ad] = json.loads(done.stdout.strip() or "[]")
     return ads
 
 
-def wait(look: Look, timeout: int) -> tuple[list[Ad], Fault | None]:
-    deadline, pause = time.monotonic() + timeout, 0.25
-    while True:
+def _to_ask(pool: str | None) -> list[str]:
+    """Left to itself, condor_status picks one of the pool's collectors anew for each query, and they may differ."""
+    if one := pool or daemons.address_of("collector"):
+        return [one]
+    if listed := words(knobs.value_of("COLLECTOR_HOST")):
+        return listed
+    raise HostError("HTCondor's configuration names no collector: set COLLECTOR_HOST")
+
+
+def _at_any(look: Look, pools: Sequence[str]) -> tuple[list[Ad], Fault | None]:
+    """If none has the ads, the fault of the first that answers."""
+    answers: list[tuple[list[Ad], Fault | None]] = []
+    errors = []
+    for pool in pools:
         try:
-            ads, fault = look()
+            ads, fault = look(pool)
         except HostError as error:
-            ads, fault = [], Fault("collector_unreachable", str(error))
+            errors.append(str(error))
+            continue
+        if not fault or fault.final:
+            return ads, fault
+        answers.append((ads, fault))
+    return answers[0] if answers else ([], Fault("collector_unreachable", errors[0]))
+
+
+def wait(look: Look, timeout: int, pool: str | None = None) -> tuple[list[Ad], Fault | None]:
+    deadline, pause, pools = time.monotonic() + timeout, 0.25, _to_ask(pool)
+    while True:
+        ads, fault = _at_any(look, pools)
         if not fault or fault.final or time.monotonic() >= deadline:
             return ads, fault
         time.sleep(pause)
@@ -54,9 +75,9 @@ def on_this_host(constraint: str) -> str:
 
 def wait_for_slots(attributes: Mapping[str, Any], timeout: int) -> Fault | None:
     """Until this host's slots have these values."""
-    pool, constraint = daemons.address_of("collector"), on_this_host("DynamicSlot =!= true")
+    constraint = on_this_host("DynamicSlot =!= true")
 
-    def look() -> tuple[list[Ad], Fault | None]:
+    def look(pool: str) -> tuple[list[Ad], Fault | None]:
         ads = query(pool, "Machine", constraint, ["MyType", *map(attribute_name, attributes)])
         return ads, ad_checks.of_ads(ads, Wanted("Machine", expect=attributes), time.time())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ..condor.drop_in_spec import DropInSpec, spec_from
 from ..condor.syntax import InputError, unique, words
 from ..host import files
 from ..host.changes import Change
+from ..host.faults import Faults
 from ..host.processes import HostError
 
 # Each question to HTCondor is a process, and most hosts of a large pool have nothing to change.
@@ -27,6 +29,10 @@ _address_of = cache(daemons.address_of)
 @cache
 def _reading_rules() -> dict[str, knobs.Knob]:
     return knobs.in_files(["LOCAL_CONFIG_DIR", "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP"])
+
+
+def any_deployed() -> bool:
+    return any("/99_poolwatch-" in source for source in _sources())
 
 
 def locate(name: str) -> tuple[Path, list[str]]:
@@ -42,33 +48,49 @@ def locate(name: str) -> tuple[Path, list[str]]:
     return Path(directories[-1], name), directories
 
 
-def try_out(module: AnsibleModule, params: Mapping[str, Any]) -> tuple[Change, dict[str, str]]:
-    """The change to the file, and the values that the daemon will then hold."""
+@dataclass(frozen=True)
+class Trial:
+    path: Path
+    content: str | None
+    expected: dict[str, str] = field(default_factory=dict)  # the values that the daemon will then hold
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def try_out(params: Mapping[str, Any]) -> Trial:
     daemon, (path, directories) = params["daemon"], locate(params["name"])
     spec = spec_from(params) if params["state"] == "present" else DropInSpec()
     # What the old file set must be read back too, to see it go. The old file is in our own form.
-    old_names = [name for name, _ in drop_in_text.assignments(files.read(path) or "")]
-    names = unique([*spec.names, *old_names])
+    old = files.read(path)
+    names = unique([*spec.names, *(name for name, _ in drop_in_text.assignments(old or ""))])
     if not names:
-        return Change.to(module, path, None), {}
+        return Trial(path, None)
     before, after = trial_config.reading_order(_sources(), path, directories)
     with trial_config.root_file(before, "", after) as root:
         site = knobs.in_files(names, daemon, root)
     content = drop_in_text.render(spec, site, evaluate)
-    change = Change.to(module, path, content)
     with trial_config.root_file(before, content or "", after) as root:
         result = knobs.in_files(names, daemon, root)
         problems = [*drop_in_text.clashes(spec, site), *drop_in_text.unmet(spec, result, evaluate)]
         if daemon == "schedd":  # condor_submit reads an access point's settings under its own prefix
             problems += drop_in_text.unmet(spec, knobs.in_files(names, "submit", root), evaluate)
-    if change.needed:  # the same text passed when it was written
+    if content != old:  # the same text passed when it was written
         problems = [*_faults_of_the_text(spec, result), *problems]
-    if problems:
-        raise InputError(f"{path} was not changed. " + ". ".join(unique(problems)) + ".")
-    for warning in drop_in_text.lost_defaults(spec, site):
-        module.warn(warning)
     changing = spec.formulas if spec.include else {}
-    return change, {name: knob.value for name, knob in result.items() if name not in changing}
+    expected = {name: knob.value for name, knob in result.items() if name not in changing}
+    return Trial(path, content, expected, unique(problems), drop_in_text.lost_defaults(spec, site))
+
+
+def _change_for(module: AnsibleModule, trial: Trial) -> Change:
+    faults = Faults()
+    with faults.gathered():
+        change = Change.to(module, trial.path, trial.content)
+    if trial.problems:
+        faults.append(f"{trial.path} was not changed. {'. '.join(trial.problems)}.")
+    faults.raise_any()
+    for warning in trial.warnings:
+        module.warn(warning)
+    return change
 
 
 def _faults_of_the_text(spec: DropInSpec, result: dict[str, knobs.Knob]) -> Iterator[str]:
@@ -78,7 +100,7 @@ def _faults_of_the_text(spec: DropInSpec, result: dict[str, knobs.Knob]) -> Iter
     for name in classads.unparsable({name: result[name].value for name in [*spec.expressions, *spec.formulas]}):
         yield f"{name} = {result[name].value} does not parse as a ClassAd expression"
     for name, rules in spec.transforms.items():
-        if fault := classads.transform_fault(rules):
+        if fault := classads.transform_fault("\n".join(line for _, line in files.statements(rules))):
             yield f"{name}: {fault}"
 
 
@@ -100,8 +122,8 @@ def go_live(change: Change, daemon: str, expected: dict[str, str], timeout: int)
 
 
 def converge(module: AnsibleModule, params: Mapping[str, Any]) -> dict[str, Any]:
-    daemon = params["daemon"]
-    change, expected = try_out(module, params)
+    daemon, trial = params["daemon"], try_out(params)
+    change, expected = _change_for(module, trial), trial.expected
     address = _address_of(daemon)
     # Asked even when the file changes: a daemon that does not answer is found before anything is written.
     daemon_is_behind = bool(address and expected and daemons.differences(daemon, address, expected))
@@ -110,7 +132,7 @@ def converge(module: AnsibleModule, params: Mapping[str, Any]) -> dict[str, Any]
         go_live(change, daemon, expected, params["timeout"])
     return {
         "changed": changed,
-        "diff": change.diff,
+        "diff": {**change.diff, "reconfigures": address and daemon},
         "path": str(change.path),
         "running": address is not None,
         "effective": expected,

@@ -19,6 +19,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "include": {"type": "path"},
     "fresh_claims_for": {"type": "list", "elements": "str", "default": []},
     "timeout": {"type": "int", "default": 30},
+    "effect": {"type": "str"},
+    "comments": {"type": "dict", "default": {}},
     **{table: {"type": "dict", "default": {}} for table in _TABLES.split()},
 }
 DEFAULTS = {name: option.get("default") for name, option in OPTIONS.items()}
@@ -38,6 +40,8 @@ class DropInSpec:
     formulas: dict[str, str] = field(default_factory=dict)
     transforms: dict[str, str] = field(default_factory=dict)  # by the setting's name
     include: str | None = None
+    effect: str = ""  # on jobs
+    comments: dict[str, str] = field(default_factory=dict)  # by the setting's name
 
     @property
     def names(self) -> list[str]:
@@ -74,16 +78,27 @@ def spec_from(params: Mapping[str, Any]) -> DropInSpec:
             **_fresh_claims(words(params["fresh_claims_for"] or [])),
         },
         transforms={
-            f"JOB_TRANSFORM_{knob_name(name)}": _statements(str(rules)) for name, rules in params["transforms"].items()
+            f"JOB_TRANSFORM_{knob_name(name)}": _block(str(rules)) for name, rules in params["transforms"].items()
         },
         include=_line(params["include"]) if params["include"] else None,
+        effect=_prose(params["effect"] or ""),
+        comments={name: _prose(comment) for name, comment in params["comments"].items()},
     )
 
 
-def _statements(rules: str) -> str:
-    """One to a line, with no comments and nothing that could end the block."""
-    lines = (line.strip() for line in re.sub(r"\s*\\\r?\n\s*", " ", rules).splitlines())
-    return "\n".join(line for line in lines if line and not line.startswith(("#", "@")))
+def _prose(text: object) -> str:
+    """A backslash would swallow the next line."""
+    return " ".join(str(text).replace("\\", "").split())
+
+
+def _block(rules: str) -> str:
+    """With its comments and line breaks, which HTCondor drops as it reads, and nothing that could end the block."""
+    statements = (each.strip() for each in re.split(r"(?<!\\)\n", rules.replace("\r", "")))
+    return "\n".join(
+        f"# {_prose(each[1:])}" if each.startswith("#") else each
+        for each in statements
+        if each and not each.startswith("@")
+    )
 
 
 def _fresh_claims(limits: list[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Callable
 
 from ..condor import syntax
@@ -15,6 +15,8 @@ from ..condor.trial_config import CANDIDATE
 from ..host.files import HEADER
 
 Evaluate = Callable[[str], object]
+
+_EFFECT = "# For jobs: "
 
 
 def _as_read(text: str) -> str:
@@ -35,39 +37,54 @@ def _typed(name: str, knob: Knob, kind: type[Any], evaluate: Evaluate) -> Any:  
 
 def render(spec: DropInSpec, site: Mapping[str, Knob], evaluate: Evaluate) -> str | None:
     """The file's text, given the configuration without it. None where it would say nothing."""
-    lines = [f"{name} = {value}" for name, value in spec.exact.items()]
+    lines = []
+    for name, text in _settings(spec, site, evaluate):
+        lines += [*(f"# {line}" for line in textwrap.wrap(spec.comments.get(name, ""), 118)), text]
+    effect = [_EFFECT + spec.effect] if spec.effect else []
+    include = [f"include ifexist : {spec.include}"] if spec.include else []
+    return "\n".join([f"# {HEADER}", *effect, *include, *lines, ""]) if lines else None
+
+
+def _settings(spec: DropInSpec, site: Mapping[str, Knob], evaluate: Evaluate) -> Iterator[tuple[str, str]]:
+    yield from ((name, f"{name} = {value}") for name, value in spec.exact.items())
     for name, formula in spec.formulas.items():
-        lines.append(
-            f"{name} = {formula if site[name].value else formula.replace(f'$({name})', f'$({name}:undefined)')}"
-        )
-    lines += [f"{name} @=end\n{textwrap.indent(rules, '  ')}\n@end" for name, rules in spec.transforms.items()]
+        defined = formula if site[name].value else formula.replace(f"$({name})", f"$({name}:undefined)")
+        yield name, f"{name} = {defined}"
+    for name, rules in spec.transforms.items():
+        yield name, f"{name} @=end\n{textwrap.indent(rules, '  ')}\n@end"
+    yield from _appended(spec, site)
+    for name, items in spec.merge.items():
+        _typed(name, site[name], str, evaluate)
+        added_to = ", ".join(f'stringListIMember("{item}", _site) ? "" : ",{item}"' for item in items)
+        merged = f'[_site = replaceAll("[ ,]+", $({name}), ","); _all = strcat(_site, {added_to})]._all'
+        yield name, _with_the_sites(name, merged, alone=syntax.literal(",".join(items)))
+    for name, least in spec.at_least.items():
+        if least > _typed(name, site[name], int, evaluate):
+            yield name, _with_the_sites(name, f"max({{$({name}), {least}}})", alone=str(least))
+
+
+def _appended(spec: DropInSpec, site: Mapping[str, Knob]) -> Iterator[tuple[str, str]]:
     for name, items in spec.append.items():
         base = name if site[name].value else spec.falls_back_to.get(name, name)
         if base != name and not site[base].value:
             raise InputError(f"neither {name} nor {base} is set, so adding to it would shut out all others: set {base}")
         if added := _missing(items, site[base]):
             existing = name if base == name else f"{name}:$({base})"
-            lines.append(f"{name} = $({existing}) {' '.join(added)}")
-    for name, items in spec.merge.items():
-        _typed(name, site[name], str, evaluate)
-        added_to = ", ".join(f'stringListIMember("{item}", _site) ? "" : ",{item}"' for item in items)
-        merged = f'[_site = replaceAll("[ ,]+", $({name}), ","); _all = strcat(_site, {added_to})]._all'
-        lines += _with_the_sites(name, merged, alone=syntax.literal(",".join(items)))
-    for name, least in spec.at_least.items():
-        if least > _typed(name, site[name], int, evaluate):
-            lines += _with_the_sites(name, f"max({{$({name}), {least}}})", alone=str(least))
-    include = [f"include ifexist : {spec.include}"] if spec.include else []
-    return "\n".join([f"# {HEADER}", *include, *lines, ""]) if lines else None
+            yield name, f"{name} = $({existing}) {' '.join(added)}"
 
 
-def _with_the_sites(name: str, combined: str, alone: str) -> list[str]:
+def _with_the_sites(name: str, combined: str, alone: str) -> str:
     """HTCondor combines them each time that it reads the files, so a value that the site sets later counts too."""
-    return [f"if defined {name}", f"  {name} = {combined}", "else", f"  {name} = {alone}", "endif"]
+    return f"if defined {name}\n  {name} = {combined}\nelse\n  {name} = {alone}\nendif"
+
+
+def effect_of(text: str) -> str | None:
+    return next((line.removeprefix(_EFFECT) for line in text.splitlines() if line.startswith(_EFFECT)), None)
 
 
 def assignments(text: str) -> list[tuple[str, str]]:
-    """The names and first lines of the settings in a file that `render` wrote."""
-    return re.findall(r"^ *([\w.]+) @?=(.*)", re.sub(r"(?s)(@=end)\n.*?\n@end", r"\1", text), re.MULTILINE)
+    """The names and first lines of the settings in a file that `render` wrote, or that someone then added."""
+    return re.findall(r"^[ \t]*([\w.]+)[ \t]*@?=(.*)", re.sub(r"(?s)(@=end)\n.*?\n@end", r"\1", text), re.MULTILINE)
 
 
 def lost_defaults(spec: DropInSpec, site: Mapping[str, Knob]) -> list[str]:

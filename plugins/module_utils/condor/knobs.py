@@ -84,11 +84,19 @@ def in_daemon(names: Sequence[str], address: str) -> dict[str, Knob]:
 
 def dump(options: Sequence[str] = ()) -> dict[str, str]:
     """Every setting's text, with its macros as written, by its name in capitals."""
-    done = run(["condor_config_val", *options, "-dump"])
-    listing = done.stdout.rpartition("\n# Contributing configuration")[0]
-    if not listing:
+    return _listed([*options, "-dump"], "\n# Contributing configuration")
+
+
+def summary(options: Sequence[str]) -> dict[str, str]:
+    """The same of those that are not at their defaults. A daemon is asked for each in a connection of its own."""
+    return _listed([*options, "-summary"], "$CondorVersion:")
+
+
+def _listed(options: Sequence[str], in_any_listing: str) -> dict[str, str]:
+    done = run(["condor_config_val", *options])
+    if in_any_listing not in done.stdout:
         raise HostError(f"HTCondor cannot list its configuration: {complaint(done)}")
-    entries = re.finditer(r"^([\w.]+) (?:= ?([^\n]*)|@=(\w+)\n(.*?)\n@\3)$", listing, re.MULTILINE | re.DOTALL)
+    entries = re.finditer(r"^([\w.]+) (?:= ?([^\n]*)|@=(\w+)\n(.*?)\n@\3)$", done.stdout, re.MULTILINE | re.DOTALL)
     found = {entry[1].upper(): " ".join((entry[2] or entry[4] or "").split()) for entry in entries}
     return {name: text for name, text in found.items() if name not in ("PID", "PPID")}
 

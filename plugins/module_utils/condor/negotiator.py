@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..condor import drop_in_text, knobs
+from ..condor.syntax import some_of
 from ..host import files, journal
 from ..host.processes import HostError
 
@@ -18,15 +19,33 @@ def drop_ins() -> list[Path]:
     return [path for directory in knobs.drop_in_directories() if (path := directory / NAME).exists()]
 
 
+def figure_of(name: str) -> str:
+    """The macro in FIGURES from which the setting X_LIMIT takes its value."""
+    return f"POOLWATCH_LIMIT_{name.removesuffix('_LIMIT').replace('.', '__')}"
+
+
+def deployed_limits() -> dict[str, str]:
+    texts = (files.read(path) or "" for path in drop_ins())
+    return {name: formula.strip() for text in texts for name, formula in drop_in_text.assignments(text)}
+
+
 def live_limits(wanted: Mapping[str, str]) -> dict[str, str]:
     """Those of the wanted settings that the negotiator already has. A new one waits for its first probe."""
-    live = {name for path in drop_ins() for name, _ in drop_in_text.assignments(files.read(path) or "")}
+    live = deployed_limits()
     return {name: formula for name, formula in wanted.items() if name in live}
 
 
 def drop_in_with(limits: Mapping[str, str]) -> dict[str, Any]:
-    state = "present" if limits else "absent"
-    return {"name": NAME, "daemon": "negotiator", "state": state, "include": str(FIGURES), "formulas": dict(limits)}
+    claimed = some_of([name.removesuffix("_LIMIT").lower() for name in limits])
+    return {
+        "name": NAME,
+        "daemon": "negotiator",
+        "state": "present" if limits else "absent",
+        "include": str(FIGURES),
+        "formulas": dict(limits),
+        "effect": f"A job that claims a limit ({claimed}) waits until enough of it is free.",
+        "comments": dict.fromkeys(limits, "The figure from the included file, or else the floor, after the colon."),
+    }
 
 
 def _agreed(settings: Mapping[str, Any]) -> dict[str, tuple[str, str]]:

@@ -36,6 +36,10 @@ def words(value: object) -> list[str]:
     return [word for item in items for word in re.split(r"[\s,]+", str(item)) if word]
 
 
+def some_of(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def unique(items: Iterable[str], besides: Iterable[str] = ()) -> list[str]:
     """Each item once, in any letter case. A schedd records a name that is listed twice twice over."""
     seen = {item.lower() for item in besides}

@@ -39,8 +39,7 @@ class Change:
 
     @property
     def diff(self) -> dict[str, str]:
-        name = str(self.path)
-        return {"before_header": name, "after_header": name, "before": self.before or "", "after": self.after or ""}
+        return files.diff(self.path, self.before, self.after)
 
     def apply(self, daemon: str | None = None) -> None:
         if self.needed:

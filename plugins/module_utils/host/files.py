@@ -15,6 +15,22 @@ def read(path: Path) -> str | None:
     return path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else None
 
 
+def diff(path: Path, before: str | None, after: str | None) -> dict[str, str]:
+    """For --diff, and for the summary of --check."""
+    return {"before_header": str(path), "after_header": str(path), "before": before or "", "after": after or ""}
+
+
+def statements(text: str) -> list[tuple[int, str]]:
+    """What HTCondor or cron reads: each line that is no comment, with its number, and with its continuations."""
+    found: list[tuple[int, str]] = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), start=1):
+        if found and found[-1][1].endswith("\\") and not line.startswith("#"):
+            found[-1] = found[-1][0], found[-1][1][:-1] + line
+        elif line and not line.startswith("#"):
+            found.append((number, line))
+    return found
+
+
 def is_owned_by(user: str, path: Path, mode: int) -> bool:
     try:
         return (path.owner(), path.stat().st_mode & 0o7777) == (user, mode)

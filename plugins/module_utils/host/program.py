@@ -17,14 +17,20 @@ from ..host.processes import HostError, complaint, run
 USER = "poolwatch"
 HOME = Path("/opt/poolwatch")
 CURRENT = HOME / "current"
+STAMP = CURRENT / "RELEASE"
 RELEASES = HOME / "releases"
 CONFIG_DIR = Path("/etc/poolwatch")
 STATE_DIR = Path("/var/lib/poolwatch")
 COMMAND = Path("/usr/local/bin/poolwatch")
+# Where the package bash-completion looks, and the file that the link there leads to.
+COMPLETION = Path("/usr/local/share/bash-completion/completions/poolwatch")
+COMPLETION_SCRIPT = CURRENT / "poolwatch/cli/poolwatch.bash"
 TOKEN = CONFIG_DIR / "tokens.d/poolwatch"
 IDENTITY = CONFIG_DIR / "identity.json"
+CRONIE = Path("/usr/sbin/crond")
 
-APPLY_JOB = "limits-apply"
+# These publish no ads.
+APPLY_JOB, ACCOUNT_JOB = "limits-apply", "account"
 
 # The roles' drop-ins are 99_poolwatch-NAME.conf, and each is for one daemon.
 DROP_INS = {
@@ -55,7 +61,7 @@ def deployed_jobs() -> list[str]:
 
 
 def is_job_name(name: str) -> bool:
-    return name.isidentifier() and config_path(name) != IDENTITY
+    return name.isidentifier() and name != ACCOUNT_JOB and config_path(name) != IDENTITY
 
 
 def config_text(settings: Mapping[str, Any]) -> str:
@@ -82,19 +88,27 @@ def ask(*arguments: str) -> str:
     return done.stdout.strip()
 
 
+def live_copies(path: Path) -> list[Path]:
+    """An admin's copies of a cron file, such as NAME.bak. Debian's cron passes over them, and cronie runs them."""
+    copies = sorted(path.parent.glob(f"{path.name}.*")) if CRONIE.exists() else []
+    return [copy for copy in copies if not copy.name.endswith(("~", ".rpmsave", ".rpmorig", ".rpmnew"))]
+
+
 def retire(job: str) -> list[str]:
     """Stop a cron job and withdraw its ads. Returns warnings: ads that cannot be withdrawn expire by themselves."""
     if not cron_path(job).exists() and not config_path(job).exists():
         return []
+    warnings = []
     for name in (job, APPLY_JOB) if job == "limits" else (job,):
         cron_path(name).unlink(missing_ok=True)
+        warnings += [f"cronie still runs {copy}: move it out of {copy.parent}" for copy in live_copies(cron_path(name))]
     try:
         done = run([str(COMMAND), job, "withdraw"], timeout=120)
         failure = complaint(done) if done.returncode or done.stderr else None
     except HostError as error:
         failure = str(error)
     config_path(job).unlink(missing_ok=True)
-    return [f"the {job} job's ads stay until they expire: {failure}"] if failure else []
+    return [*warnings, f"the {job} job's ads stay until they expire: {failure}"] if failure else warnings
 
 
 def find_python(wanted: str | None) -> str:

@@ -7,12 +7,13 @@ from ansible.module_utils.basic import AnsibleModule
 import pwd
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..condor import daemons, knobs, metrics
 from ..condor.syntax import EXPORTERS
-from ..host import crontabs, files, journal, program, textfile
+from ..host import accounts, crontabs, files, journal, program, textfile
 from ..host.processes import HostError, complaint, run
 from ..puppet import coexistence
 
@@ -66,8 +67,10 @@ def our_drop_ins() -> dict[Path, str]:
 
 
 def our_other_paths() -> list[Path]:
-    crons = [program.cron_path(job) for job in (*program.deployed_jobs(), program.APPLY_JOB)]
+    crons = [program.cron_path(job) for job in (*program.deployed_jobs(), program.APPLY_JOB, program.ACCOUNT_JOB)]
     command = [program.COMMAND] if program.COMMAND.is_symlink() else []
+    is_ours = journal.state_of(program.COMPLETION) == {"link": str(program.COMPLETION_SCRIPT)}
+    command += [program.COMPLETION] * is_ours
     directories = [program.HOME, program.CONFIG_DIR, program.STATE_DIR, journal.ADMIN_DIR]
     return [*command, *textfile.deployed_links(), *(path for path in (*crons, *directories) if path.exists())]
 
@@ -87,6 +90,7 @@ def remove(module: AnsibleModule) -> list[str]:
     """Returns warnings. The ads go first, while the collector still takes the token."""
     for link in textfile.deployed_links():  # while the settings still say where
         link.unlink()
+    program.cron_path(program.ACCOUNT_JOB).unlink(missing_ok=True)
     warnings = [warning for job in program.deployed_jobs() for warning in program.retire(job)]
     drop_ins = our_drop_ins()
     for path in drop_ins:
@@ -98,6 +102,10 @@ def remove(module: AnsibleModule) -> list[str]:
             shutil.rmtree(path)
         else:
             path.unlink()
+    with suppress(OSError):  # they hold other programs' files
+        program.COMPLETION.parent.rmdir()
+        program.COMPLETION.parent.parent.rmdir()
+    accounts.leave_to_root()
     if has_user() and (done := run(["userdel", program.USER])).returncode:
         warnings.append(f"the user {program.USER} stays: {complaint(done)}")
     return warnings

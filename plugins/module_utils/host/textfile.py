@@ -27,6 +27,11 @@ def _is_ours(link: Path) -> bool:
     return link.is_symlink() and link.readlink() == FILE
 
 
+def wanted_links(settings: Mapping[str, Any] | None) -> set[Path]:
+    """An exporter that reads our own directory needs no link."""
+    return set() if settings is None else {_link_of(settings)} - {FILE}
+
+
 def deployed_links() -> list[Path]:
     """The default too, for a host whose settings are lost."""
     links = {_link_of({})}
@@ -43,7 +48,8 @@ class Relink:
 
     @property
     def diff(self) -> dict[str, str]:
-        return {"prepared": f"{'link' if self.wanted else 'unlink'}: {self.link} -> {FILE}\n"}
+        text = f"a link to {FILE}\n"
+        return files.diff(self.link, None, text) if self.wanted else files.diff(self.link, text, None)
 
     def apply(self) -> None:
         journal.note(self.module, self.link)
@@ -56,8 +62,8 @@ class Relink:
 
 
 def changes(module: AnsibleModule, settings: Mapping[str, Any] | None) -> list[Relink]:
-    """Call it before the settings are replaced. An exporter that reads our own directory needs no link."""
-    wanted = set() if settings is None else {_link_of(settings)} - {FILE}
+    """Call it before the settings are replaced."""
+    wanted = wanted_links(settings)
     for link in () if module.params["ignore_puppet"] else wanted:
         puppet_agent.refuse_if_purged(link)
     return [

@@ -17,7 +17,8 @@
 - name: The chosen exporters have metric definitions
   condor_metrics:
     exporters: "{{ __poolwatch_plan.metrics }}"
-    types: "{{ __poolwatch_preflight.settings.ads.ad_types if __poolwatch_plan.metrics else [] }}"
+    types: "{{ __poolwatch_preflight.settings.ads.ad_types | default([]) if __poolwatch_plan.metrics else [] }}"
     deploy: "{{ __poolwatch_plan.deploy }}"
     ignore_puppet: "{{ __poolwatch_plan.ignore_puppet }}"
   when: __poolwatch_plan.metrics is not none
+  register: __poolwatch_metrics

@@ -14,6 +14,7 @@
     deploy: "{{ __poolwatch_plan.deploy }}"
     ignore_puppet: "{{ __poolwatch_plan.ignore_puppet }}"
   when: __poolwatch_plan.program_for_users
+  register: __poolwatch_program
 
 - name: The program may publish, and cron runs it
   ansible.builtin.include_role:

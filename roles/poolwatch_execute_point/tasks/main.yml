@@ -10,4 +10,4 @@
   ansible.builtin.import_role:
     name: poolwatch_drop_ins
   # A large pool always has a few that are down, and they are listed at the end.
-  ignore_unreachable: "{{ 'condor_access_points' not in group_names and '__poolwatch_cron_hosts' not in group_names }}"
+  ignore_unreachable: "{{ ansible_check_mode or group_names | intersect(['condor_access_points', '__poolwatch_cron_hosts']) | length == 0 }}"

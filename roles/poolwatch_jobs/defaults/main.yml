@@ -10,6 +10,13 @@ poolwatch_jobs_mail_addresses: {}
 poolwatch_jobs_mail_opt_out: []
 poolwatch_jobs_mail_least_hours: 24
 poolwatch_jobs_mail_held_minutes: 30
+poolwatch_jobs_mail_least_core_hours: 10
+poolwatch_jobs_mail_alarm_minutes: 5
 poolwatch_jobs_mail_templates: {}
 poolwatch_jobs_interval_minutes: 1
 poolwatch_jobs_transform: true
+poolwatch_jobs_account: true
+poolwatch_jobs_account_keep_days: 400
+poolwatch_jobs_account_rates: {}
+poolwatch_jobs_account_mail: []
+poolwatch_jobs_account_mail_groups: {}

@@ -16,7 +16,7 @@ argument_specs:
         type: float
         default: 5
       poolwatch_jobs_wasteful:
-        description: Publish `WastefulJob` ads. Unless it is set, it is the same as `poolwatch_jobs_stalled`, and so true.
+        description: Publish `WastefulJob` ads. If unset, it follows `poolwatch_jobs_stalled`.
         type: bool
       poolwatch_jobs_waste:
         description: >-
@@ -25,10 +25,14 @@ argument_specs:
         type: dict
         default: {}
       poolwatch_jobs_usage:
-        description: Publish `UserUsage` ads. Unless it is set, it is the same as `poolwatch_jobs_stalled`, and so true.
+        description: Publish `UserUsage` ads. If unset, it follows `poolwatch_jobs_stalled`.
         type: bool
       poolwatch_jobs_machines:
-        description: Publish `SuspectMachine` ads. Unless it is set, it is the same as `poolwatch_jobs_stalled`, and so true.
+        description: Publish `SuspectMachine` ads. If unset, it follows `poolwatch_jobs_stalled`.
+        type: bool
+      poolwatch_jobs_pool:
+        description: >-
+          Publish [what is idle and why](pool.md). If unset, it follows `poolwatch_jobs_stalled`.
         type: bool
       poolwatch_jobs_mail:
         description: >-
@@ -61,11 +65,19 @@ argument_specs:
         type: float
         default: 24
       poolwatch_jobs_mail_held_minutes:
-        description: How long a job must have been held to be in a digest.
+        description: How long a job must have been held, or in other trouble, to be in a digest.
         type: float
         default: 30
+      poolwatch_jobs_mail_least_core_hours:
+        description: Advice on requests is mailed only if they were off by this much in a week.
+        type: float
+        default: 10
+      poolwatch_jobs_mail_alarm_minutes:
+        description: How long a failure in `poolwatch health` must last to be mailed to the admins.
+        type: float
+        default: 5
       poolwatch_jobs_mail_templates:
-        description: The text of Jinja2 templates, under `owner` and `admins`, to use in place of poolwatch's own.
+        description: The text of Jinja2 templates, under `owner`, `admins` and `alarms`, to use in place of poolwatch's own.
         type: dict
         default: {}
       poolwatch_jobs_interval_minutes:
@@ -76,3 +88,24 @@ argument_specs:
         description: Install the job transform that puts the sampler beside the jobs of `poolwatch dag submit`.
         type: bool
         default: true
+      poolwatch_jobs_account:
+        description: Keep [the accounts](account.md) on each access point, which then needs cron.
+        type: bool
+        default: true
+      poolwatch_jobs_account_keep_days:
+        description: How long single jobs are kept. Their totals stay for good.
+        type: int
+        default: 400
+      poolwatch_jobs_account_rates:
+        description: The price of an hour, under any of `core`, `gib`, `gpu` and `gpu:MODEL`.
+        type: dict
+        default: {}
+      poolwatch_jobs_account_mail:
+        description: The addresses to which each access point mails last month's report. It then needs `sendmail`.
+        type: list
+        elements: str
+        default: []
+      poolwatch_jobs_account_mail_groups:
+        description: For any accounting group, the addresses that get its statement alone.
+        type: dict
+        default: {}

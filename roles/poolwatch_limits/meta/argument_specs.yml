@@ -23,7 +23,9 @@ argument_specs:
         type: bool
         default: true
       poolwatch_limits_lifetime:
-        description: Seconds for which a limit keeps its last good value before it falls to its floor, from 120.
+        description: >-
+          Seconds for which a limit keeps its last good value before it falls to its floor, from 120.
+          The negotiator is reconfigured two minutes before that time is up.
         type: int
         default: 300
       poolwatch_limits_probe_timeout:

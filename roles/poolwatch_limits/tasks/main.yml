@@ -20,7 +20,7 @@
 
 - name: A host that only probes has published
   poolwatch_new_limits:
-  when: __poolwatch_plan.new_limits == 'probe'
+  when: __poolwatch_plan.new_limits == 'probe' and not ansible_check_mode
 
 - name: The negotiator has the new limits, each with its first figure
   poolwatch_new_limits:
@@ -28,4 +28,5 @@
     probed_elsewhere: "{{ __poolwatch_plan.probed_elsewhere }}"
     deploy: "{{ __poolwatch_plan.deploy }}"
     ignore_puppet: "{{ __poolwatch_plan.ignore_puppet }}"
-  when: __poolwatch_plan.new_limits == 'apply' and __poolwatch_preflight.has_new_limits
+  when: __poolwatch_plan.new_limits == 'apply' and __poolwatch_preflight.has_new_limits | default(false)
+  register: __poolwatch_new_limits

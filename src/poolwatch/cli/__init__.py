@@ -1,77 +1,65 @@
-"""The command line: argument parsing and printing only.
-
-A command is imported only when it is asked for, and its machinery only when it runs: `run` must start quickly,
-and --help must need no HTCondor.
-"""
+"""The command line: argument parsing and printing only."""
 
 from __future__ import annotations
 
 import argparse
-import importlib
-import os
 import signal
 import sys
 
+from poolwatch import ending
+from poolwatch.cli import streams
+from poolwatch.cli.parser import actions_of, parser_for
 from poolwatch.errors import PoolwatchError
-from poolwatch.installation import release
-
-COMMANDS = (
-    *("why", "load", "usage", "history", "dag", "run"),
-    *("machines", "ads", "limits", "notify", "metrics", "health"),
-)
 
 
 def main(argv: list[str] | None = None) -> int:
-    args = _parse(sys.argv[1:] if argv is None else argv)
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    with ending.orderly():
+        return _run(sys.argv[1:] if argv is None else argv)
+
+
+def _run(words: list[str]) -> int:
     try:
-        status: int = args.run(args)
-        sys.stdout.flush()
+        with streams.checked():
+            args = _parse(words)
+            status: int = args.run(args)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's own last flush fails too
         return 128 + signal.SIGPIPE
     except (PoolwatchError, OSError) as error:
-        from poolwatch.cli.output import printable
+        from poolwatch.output import printable
 
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         if not getattr(error, "already_mailed", False):
             print(printable(f"poolwatch: {message}"), file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
     return status
 
 
-def _every_command() -> list[str]:
-    from poolwatch import cron_jobs
-
-    return list(dict.fromkeys([*COMMANDS, *cron_jobs.declared()]))
-
-
-def parser_for(words: list[str]) -> argparse.ArgumentParser:
-    """It knows only the command that the words begin with, or else every command."""
-    parser = argparse.ArgumentParser(prog="poolwatch", description="Monitoring for an HTCondor pool.")
-    parser.add_argument("--version", action="version", version=f"poolwatch {release()}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in words[:1] if words and words[0] in COMMANDS else _every_command():
-        command = importlib.import_module(f"poolwatch.cli.{name}")
-        is_action = words[:1] == [name] and words[1:2] and words[1] in getattr(command, "ACTIONS", ())
-        (command.register_actions if is_action else command.register)(commands.add_parser)
-    if "--help" in words or "-h" in words:
-        from poolwatch.cli import examples
-
-        examples.add_to(parser)
-    return parser
+def _topic(words: list[str]) -> list[str]:
+    """The command and its action. Any further word could be taken for a program to run."""
+    command = parser_for(words[:1]).commands.get(words[0]) if words else None
+    return words[:2] if command and (command.commands or actions_of(words[0])) else words[:1]
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    parser = parser_for(words)
-    args, rest = parser.parse_known_args(words)
+    if words[:1] == ["--complete"]:
+        from poolwatch.cli import completion
+
+        return argparse.Namespace(run=lambda _: completion.answer())
+    if words[:1] in ([], ["help"]):
+        words = [*_topic([word for word in words if word.isalpha() and word != "help"]), "--help"]
+    args = argparse.Namespace()
+    rest = parser_for(words).parse_known_args(words, args)[1]
     if hasattr(args, "passed_on"):
-        args.passed_on, rest = rest, []
-    if rest and (not hasattr(args, "words") or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    if rest:  # condor_q takes jobs both before and after its options
+        args.passed_on = rest
+    elif hasattr(args, "words"):  # condor_q takes jobs both before and after its options
         args.words += rest
+    elif rest:
+        from poolwatch.cli import habits
+
+        meant = habits.action_meant(rest[0], words[0], actions_of(words[0]))
+        args.usage_error(f"unrecognized arguments: {' '.join(rest)}{meant}")
+    for constraint in getattr(args, "constraint", ()):
+        from poolwatch.jobs.sources import query
+
+        query.check_constraint(constraint)
     return args

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable
 
 from poolwatch.cli.options import AddCommand
-from poolwatch.cli.output import print_json, printable, table
+from poolwatch.output import print_json, printable, table
 
 if TYPE_CHECKING:
     from poolwatch.publishing.cycle import Cycle, Report
@@ -36,10 +36,10 @@ def _absolute(name: str) -> Path:
     return Path(name).absolute()
 
 
-def run_cycle(job: str, work: Callable[[Cycle], Report], as_json: bool) -> int:
+def run_cycle(job: str, work: Callable[[Cycle], Report], as_json: bool, interval: int | None = None) -> int:
     from poolwatch.publishing import cycle
 
-    report = cycle.run(job, work)
+    report = cycle.run(job, work, interval)
     if as_json:
         print_json({"summary": report.summary, "problems": report.lines})
     warn({what: report.problems[what] for what in report.newly_failing})  # a mail for each outage, not each minute

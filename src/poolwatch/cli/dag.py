@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from shlex import quote
 
-from poolwatch.cli import dag_text
 from poolwatch.cli.options import AddCommand, add_tool, seconds
-from poolwatch.cli.output import print_json, printable
+from poolwatch.dag.showing import text
 from poolwatch.errors import PoolwatchError
+from poolwatch.output import print_json, printable
 
 
 def register(add_command: AddCommand) -> None:
@@ -31,7 +31,7 @@ def register(add_command: AddCommand) -> None:
     record = actions.add_parser("record", help="record a running DAG, as a SERVICE node or by hand")
     record.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default: the file that DAGMan runs")
     record.add_argument("--cluster", type=int, metavar="N", help="DAGMan's cluster (default: this node's own DAG)")
-    record.set_defaults(run=_record, usage_error=record.error)
+    record.set_defaults(run=_record)
     for action in (submit, record):
         action.add_argument("--interval", type=seconds, default=10, metavar="S", help="between polls (default: 10)")
     report = actions.add_parser("report", help="why a DAG failed or was slow, and what each node used")
@@ -48,7 +48,7 @@ def _warn(message: str) -> None:
 
 
 def _submit(args: argparse.Namespace) -> int:
-    from poolwatch.dag import submission
+    from poolwatch.dag.submitting import submission
 
     done = submission.submit(args.passed_on, args.tool, args.shared)
     print(done.output, end="", flush=True)
@@ -61,7 +61,7 @@ def _submit(args: argparse.Namespace) -> int:
 
 def _start_recorder(dag: Path, cluster: str, interval: float) -> None:
     from poolwatch.condor.tools import ToolError
-    from poolwatch.dag import recorder_job
+    from poolwatch.dag.submitting import recorder_job
 
     by_hand = f"run `poolwatch dag record --cluster {cluster}`"
     waiting = f"the DAG is submitted. The schedd is busy, so its recorder has to wait. If you stop this, {by_hand}"
@@ -76,7 +76,7 @@ def _start_recorder(dag: Path, cluster: str, interval: float) -> None:
 
 
 def _record(args: argparse.Namespace) -> int:
-    from poolwatch.dag import recorder
+    from poolwatch.dag.recording import recorder
 
     cluster = args.cluster or recorder.own_job().get("DAGManJobId", 0)
     if not cluster:
@@ -87,7 +87,8 @@ def _record(args: argparse.Namespace) -> int:
 
 def _report(args: argparse.Namespace) -> int:
     from poolwatch import pages
-    from poolwatch.dag import formats, page, report
+    from poolwatch.dag.reporting import report
+    from poolwatch.dag.showing import formats, page
 
     if args.file.name in ("", ".."):
         raise PoolwatchError(f"{args.file} is a directory: give the DAG's file")
@@ -97,13 +98,13 @@ def _report(args: argparse.Namespace) -> int:
     try:
         built = report.build(args.file, is_brief=not (args.html or args.json or args.csv))
         if args.html:
-            args.html.write_text(page.as_html(built), "utf-8", "replace")
+            pages.write(args.html, page.as_html(built))
         for problem in built.problems if args.csv else ():
             _warn(problem)
         if args.json:
             print_json(formats.as_data(built))
         else:
-            print(formats.as_csv(built) if args.csv else dag_text.summary(built) + "\n", end="")
+            print(formats.as_csv(built) if args.csv else text.summary(built) + "\n", end="")
     finally:
         gc.enable()
     return 0

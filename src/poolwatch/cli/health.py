@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 from poolwatch.cli.options import AddCommand, add_pool
-from poolwatch.cli.output import print_json, printable
 from poolwatch.installation import release
+from poolwatch.output import print_json, printable
 
 
 def register(add_command: AddCommand) -> None:
@@ -23,13 +23,15 @@ def _run(args: argparse.Namespace) -> int:
     from poolwatch.publishing import checkup, cron, health
 
     cycles = checkup.last_cycles()
-    findings = checkup.findings(args.pool, cycles)
-    level = health.overall(findings)
+    findings, unmeasured_gpus = checkup.run(args.pool, cycles)
+    level, notes = health.overall(findings), health.notes(unmeasured_gpus or [])
     if args.json:
         print_json(
             {
                 "status": level.name,
                 "findings": [{**vars(finding), "level": finding.level.name} for finding in findings],
+                "notes": notes,
+                "unmeasured_gpus": unmeasured_gpus,
                 "release": release(),
                 "cron_running": cron.is_running(),
                 "last_cycles": {job: cycle and vars(cycle) for job, cycle in cycles.items()},
@@ -42,4 +44,6 @@ def _run(args: argparse.Namespace) -> int:
         print(f"POOLWATCH {level.name} - {first}")
         for finding, line in zip(ranked[1:], rest):
             print(f"{finding.level.name} - {line}")
+        for note in notes:
+            print(f"NOTE - {printable(note)}")
     return int(level)

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
-from poolwatch.cli.options import AddCommand, add_schedd
-from poolwatch.cli.output import print_json, table
+from poolwatch.cli import cron_actions
+from poolwatch.cli.options import EVERY_SCHEDD, AddCommand, add_schedd
 from poolwatch.condor.job_codes import JOB_ID
-
-if TYPE_CHECKING:
-    from poolwatch.load.job_history import JobHistory
+from poolwatch.errors import PoolwatchError
+from poolwatch.output import print_json, printable
 
 
 def register(add_command: AddCommand) -> None:
     parser = add_command("history", help="the slots that a job ran on, a row for each start")
     parser.add_argument("job", type=_job_id, metavar="JOB", help="such as 92.0, or 92 for each job of that cluster")
-    add_schedd(parser)
+    add_schedd(parser, all_schedds=EVERY_SCHEDD)
     parser.set_defaults(run=_run)
 
 
@@ -29,26 +27,29 @@ def _job_id(word: str) -> str:
 
 def _run(args: argparse.Namespace) -> int:
     from poolwatch.jobs.selection import Selection
+    from poolwatch.jobs.sources import schedds
     from poolwatch.load import job_history
 
-    histories = job_history.fetch(Selection(schedd=args.name, pool=args.pool), args.job)
+    selection = Selection((), args.constraint, args.name, args.pool, all_schedds=args.all_schedds)
+    answers, problems = schedds.ask_each(selection, lambda schedd: job_history.fetch(schedd, args.job))
+    if problems and not args.all_schedds:
+        raise PoolwatchError(*problems.values())
+    found = [(schedd, history) for schedd, histories in answers.items() for history in histories]
+    cron_actions.warn(problems)
+    if not found:
+        raise PoolwatchError(_not_found(args))
     if args.json:
-        print_json({"jobs": [asdict(history) for history in histories]})
+        print_json({"jobs": [asdict(each) for _, each in found], "problems": list(map(": ".join, problems.items()))})
     else:
-        print("\n\n".join(map(_section, histories)))
-    return 0
-
-
-def _section(history: JobHistory) -> str:
-    total, lost = history.total_starts, history.starts_not_recorded
-    lines = [f"Job {history.job_id} is {history.status}, after {total} start{'s' * (total != 1)} on a slot."]
-    if history.starts:
-        rows = [start.attributes for start in history.starts]
-        names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
-        lines.append(
-            table(["START", *names], [[each.number, *map(each.attributes.get, names)] for each in history.starts])
+        texts = (
+            f"On {printable(schedd)}:\n" * bool(args.all_schedds and schedd) + job_history.as_text(each)
+            for schedd, each in found
         )
-    if lost:
-        oldest = "The oldest start is" if lost == 1 else f"The {lost} oldest starts are"
-        lines.append(f"{oldest} beyond the job's history length (job_machine_attrs_history_length).")
-    return "\n".join(lines)
+        print("\n\n".join(texts))
+    return 1 if problems else 0
+
+
+def _not_found(args: argparse.Namespace) -> str:
+    absent = f"job {args.job} is not in the queue or the history"
+    where = " of any schedd that answered" if args.all_schedds else ": is it on another schedd (-name, -global)?"
+    return f"{absent}, or the constraint leaves it out" if args.constraint else absent + where

@@ -8,18 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from poolwatch import hostnames
-from poolwatch.cli import cron_actions, limits_history_text, limits_text
+from poolwatch.cli import cron_actions
 from poolwatch.cli.options import AddCommand, add_pool, moment
-from poolwatch.cli.output import print_json, printable, table
 from poolwatch.errors import PoolwatchError
-from poolwatch.limits import license_formats
+from poolwatch.installation import LIMITS_FILE
+from poolwatch.limits.explaining import history_text, holders_text, text
+from poolwatch.limits.license_reports import license_formats
+from poolwatch.output import print_json, printable, table
 
 
 def register(add_command: AddCommand) -> None:
     parser = add_command("limits", help="concurrency limits from free disk and licences")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     explain = actions.add_parser("explain", help="show each limit's arithmetic, and the age of its figures")
-    explain.add_argument("name", nargs="?", metavar="NAME", help="one limit (default: all)")
+    explain.add_argument(
+        "name", nargs="?", metavar="NAME", help="one limit, with who holds it and who waits (default: all)"
+    )
     since = "also what it has been since, such as 1d or 2026-01-31, from a central manager's record"
     explain.add_argument("-since", "--since", type=moment, metavar="WHEN", help=since)
     add_pool(explain)
@@ -57,8 +61,8 @@ def _seats(word: str) -> int:
 
 
 def _explain(args: argparse.Namespace) -> int:
-    from poolwatch.limits import history
-    from poolwatch.limits.explain import explain
+    from poolwatch.limits.explaining import history
+    from poolwatch.limits.explaining.explain import explain
 
     elsewhere = args.since and history.why_not_here(args.pool)
     limits = explain(args.name, args.pool, has_record=bool(args.since and not elsewhere))
@@ -75,15 +79,15 @@ def _explain(args: argparse.Namespace) -> int:
 
 
 def _explanation(limit: dict[str, Any], in_full: bool) -> str:
-    parts = [limits_text.explanation(limit)]
+    parts = [text.explanation(limit), *(holders_text.sections(limit) if "holders" in limit else [])]
     if history := limit.get("history"):
-        parts.append(limits_history_text.summary(history))
-        parts += [limits_history_text.steps(history)] if in_full and history["periods"] else []
+        parts.append(history_text.summary(history))
+        parts += [history_text.steps(history)] if in_full and history["periods"] else []
     return ("\n\n" if in_full else "\n").join(parts)
 
 
 def _lmstat(args: argparse.Namespace) -> int:
-    from poolwatch.limits import licenses
+    from poolwatch.limits.probing import licenses
 
     with sys.stdin.buffer if args.file == "-" else Path(args.file).open("rb") as file:
         report = license_formats.parse(file.read(license_formats.LARGEST_REPORT + 1), args.format)
@@ -110,7 +114,8 @@ def _lmstat(args: argparse.Namespace) -> int:
 
 
 def _apply(args: argparse.Namespace) -> int:
-    from poolwatch.limits import apply, settings
+    from poolwatch.limits import settings
+    from poolwatch.limits.applying import apply
 
     values = apply.run(settings.load(args.config), args.follow)
     if args.json:
@@ -119,7 +124,8 @@ def _apply(args: argparse.Namespace) -> int:
 
 
 def _publish(args: argparse.Namespace) -> int:
-    from poolwatch.limits import probes, publish, settings
+    from poolwatch.limits import publish, settings
+    from poolwatch.limits.probing import probes
 
     if not args.dry_run:
         return cron_actions.run_cycle(
@@ -137,11 +143,15 @@ def _publish(args: argparse.Namespace) -> int:
 
 def _check(args: argparse.Namespace) -> int:
     from poolwatch.condor import collector
-    from poolwatch.limits import apply, negotiator_config, probes, settings, volumes
+    from poolwatch.limits import settings
+    from poolwatch.limits.applying import negotiator_config
+    from poolwatch.limits.probing import features, probes, volumes
 
     checked = settings.load(args.config)
+    unchecked = []
     if args.config:  # settings that are about to be deployed
         volumes.require_paths(probes.probed_here(checked), settings.deployed_volumes())
+        unchecked = features.require(probes.probed_here(checked), checked.probe_timeout)
     applied = checked.limits if collector.runs_here() and not checked.shadow else []
-    more = {"negotiator": negotiator_config.negotiator_settings(applied), "limits_file": str(apply.LIMITS_FILE)}
-    return cron_actions.print_settings(checked, args.json, **more)
+    more = {"negotiator": negotiator_config.negotiator_settings(applied), "limits_file": str(LIMITS_FILE)}
+    return cron_actions.print_settings(checked, args.json, **more, unchecked=unchecked)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from poolwatch.cli import cron_actions, load_table
-from poolwatch.cli.options import AddCommand, add_selection, seconds
-from poolwatch.cli.output import print_json, printable, table, wants_colour
+from poolwatch.cli import cron_actions
+from poolwatch.cli.options import AddCommand, add_selection, seconds, selection_of
 from poolwatch.errors import PoolwatchError
+from poolwatch.load import table as load_table
+from poolwatch.output import print_json, printable, table, wants_colour
 
 if TYPE_CHECKING:
     from poolwatch.jobs.selection import Selection
@@ -49,9 +51,7 @@ def register_actions(add_command: AddCommand) -> None:
 
 
 def _show(args: argparse.Namespace) -> int:
-    from poolwatch.jobs.selection import Selection
-
-    selection = Selection(args.words, args.constraint, args.name, args.pool, args.allusers, args.all_schedds)
+    selection = selection_of(args)
     if not args.watch:
         return _show_once(selection, args)
     while True:
@@ -85,11 +85,16 @@ def _show_once(selection: Selection, args: argparse.Namespace, heading: str = ""
         asked = " or ".join(flag for flag in ("stalled", "wasteful") if getattr(args, flag))
         print(f"{heading}No job is reported as {asked}.", flush=True)
     cron_actions.warn(problems)
+    if selection.words and not problems:
+        from poolwatch.cli import users
+
+        where = replace(selection, all_schedds=True) if args.stalled or args.wasteful else selection
+        users.warn_of_unknown("load", where, (load.owner for load in loads))
     return 1 if problems else 0
 
 
 def _tables(loads: list[JobLoad], args: argparse.Namespace, quiet_below: float) -> str:
-    from poolwatch.cli import load_summary
+    from poolwatch.load import summary as load_summary
     from poolwatch.load import totals
 
     now = int(time.time())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from poolwatch.cli import cron_actions
 from poolwatch.cli.options import AddCommand, add_schedd, moment
-from poolwatch.cli.output import print_json, table
+from poolwatch.output import print_json, table
 
 ACTIONS = ("publish", "check", "withdraw")
 
@@ -30,7 +30,7 @@ def register(add_command: AddCommand) -> None:
     saved = "a history, an epoch history, an event log, or what condor_history or condor_q printed with -long or -json"
     parser.add_argument("-file", "--file", action="append", default=[], type=Path, metavar="F", help=saved)
     parser.add_argument("--all", action="store_true", help="list every machine, and not only the worst")
-    parser.set_defaults(run=_show, usage_error=parser.error)
+    parser.set_defaults(run=_show)
 
 
 def register_actions(add_command: AddCommand) -> None:
@@ -39,14 +39,15 @@ def register_actions(add_command: AddCommand) -> None:
 
 
 def _show(args: argparse.Namespace) -> int:
-    from poolwatch.cli import machines_text
-    from poolwatch.jobs import schedds
-    from poolwatch.machines import ranking
+    from poolwatch.jobs import period
+    from poolwatch.jobs.selection import Selection
+    from poolwatch.jobs.sources import schedds
+    from poolwatch.machines import ranking, text
     from poolwatch.machines.ledger import Ledger
     from poolwatch.machines.reading import Place, Reader
 
-    if args.file and (args.name or args.pool):
-        args.usage_error("--file reads no schedd: leave out -name and -pool")
+    if args.file and (args.name or args.pool or args.constraint):
+        args.usage_error("--file reads no schedd: leave out -name, -pool and -constraint")
     files = list(dict.fromkeys(args.file))
     ledger = Ledger(args.since or (0 if files else moment("1d")), may_overlap=len(files) > 1)
     reader = Reader(ledger)
@@ -54,18 +55,26 @@ def _show(args: argparse.Namespace) -> int:
     if files:
         reader.read_files(files)
     else:
-        names = [args.name] if args.name else schedds.listed(args.pool)
-        reader.read_schedds(args.pool, {name: Place() for name in names}, _TIMEOUT)
-        reader.note_limits(args.pool)
+        everyone = Selection((), args.constraint, args.name, args.pool, all_users=True, timeout=_TIMEOUT)
+        reader.read_schedds(
+            everyone, {name: Place() for name in ([args.name] if args.name else schedds.listed(everyone))}
+        )
     verdicts, common = ranking.rank(ledger, knows_queues=not files)
     problems = {**reader.gaps, **reader.problems}
+    verdicts = verdicts if files else ranking.with_states(verdicts, args.pool, problems)
+    covered = period.covered(ledger.since, reader.begins)
     if args.json:
-        data = {"machines": [vars(each) for each in verdicts], "shared": [each._asdict() for each in common]}
         print_json(
-            {**data, "damaged": reader.damaged, "problems": [f"{what}: {why}" for what, why in problems.items()]}
+            {
+                "machines": [vars(each) for each in verdicts],
+                "shared": [each._asdict() for each in common],
+                **covered,
+                "damaged": reader.damaged,
+                "problems": [f"{what}: {why}" for what, why in problems.items()],
+            }
         )
     else:
-        print(machines_text.summary(verdicts, common, args.all), flush=True)
+        print(text.summary(verdicts, common, covered, args.all), flush=True)
         if reader.damaged:
             print(f"poolwatch: damaged records that were skipped: {reader.damaged}", file=sys.stderr)
     cron_actions.warn(problems)
@@ -73,13 +82,14 @@ def _show(args: argparse.Namespace) -> int:
 
 
 def _publish(args: argparse.Namespace) -> int:
+    from poolwatch import interval_settings
     from poolwatch.condor import collector
-    from poolwatch.machines import publish, settings
+    from poolwatch.machines import publish
 
     gc.set_threshold(100_000)
     if not args.dry_run:
         return cron_actions.run_cycle(
-            "machines", lambda cycle: publish.publish(cycle, settings.load(args.config)), args.json
+            "machines", lambda cycle: publish.publish(cycle, interval_settings.load("machines", args.config)), args.json
         )
     found = publish.find(collector.own(), {})
     if args.json:
@@ -92,6 +102,6 @@ def _publish(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from poolwatch.machines import settings
+    from poolwatch import interval_settings
 
-    return cron_actions.print_settings(settings.load(args.config), args.json)
+    return cron_actions.print_settings(interval_settings.load("machines", args.config), args.json)

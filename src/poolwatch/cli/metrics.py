@@ -7,7 +7,7 @@ import sys
 
 from poolwatch.cli import cron_actions
 from poolwatch.cli.options import AddCommand, add_pool
-from poolwatch.cli.output import print_json
+from poolwatch.output import print_json
 
 ACTIONS = ("publish", "check", "withdraw")
 
@@ -30,7 +30,7 @@ def register_actions(add_command: AddCommand) -> None:
 
 
 def _print(args: argparse.Namespace) -> int:
-    from poolwatch.limits import applied
+    from poolwatch.limits.applying import applied
     from poolwatch.metrics import export
 
     found, failure = export.of_pool(getattr(args, "pool", None), applied.by_name)
@@ -44,7 +44,7 @@ def _print(args: argparse.Namespace) -> int:
 
 
 def _publish(args: argparse.Namespace) -> int:
-    from poolwatch.limits import applied
+    from poolwatch.limits.applying import applied
     from poolwatch.metrics import export
 
     if args.dry_run:

@@ -7,19 +7,19 @@ import sys
 import time
 from typing import TYPE_CHECKING, Callable
 
-from poolwatch.cli import cron_actions
+from poolwatch.cli import account, cron_actions
 from poolwatch.cli.options import AddCommand
-from poolwatch.cli.output import print_json, printable
 from poolwatch.errors import PoolwatchError
+from poolwatch.output import print_json, printable
 
 if TYPE_CHECKING:
     from poolwatch.publishing.cycle import Cycle, Report
 
-ACTIONS = ("publish", "check", "withdraw")
+ACTIONS = ("publish", "check", "withdraw", "account")
 
 
 def register(add_command: AddCommand) -> None:
-    meaning = "mail each owner and the admins what is new: stalled, wasteful and held jobs, and advice"
+    meaning = "mail each owner and the admins what is new: jobs in trouble, advice, and what fails in `health`"
     parser = cron_actions.add_action(add_command, "notify", meaning, _notify)
     parser.epilog = "`poolwatch notify publish` is the cron job, which looks for news every 15 minutes."
     parser.add_argument("--dry-run", action="store_true", help="print the mails, send none and remember nothing")
@@ -29,19 +29,43 @@ def register(add_command: AddCommand) -> None:
 def register_actions(add_command: AddCommand) -> None:
     parser = add_command("notify")
     parser.set_defaults(at_once=False)
-    cron_actions.add_actions(parser.add_subparsers(required=True).add_parser, "notify", _notify, _check)
+    add = parser.add_subparsers(required=True).add_parser
+    cron_actions.add_actions(add, "notify", _notify, _check)
+    monthly = add(
+        "account", help=(meaning := "mail last month's report of `poolwatch account` now"), description=meaning
+    )
+    monthly.add_argument("to", nargs="+", metavar="ADDRESS", help="a user, or a bare address")
+    account.add_stores(monthly)
+    monthly.set_defaults(run=_account)
+
+
+def _account(args: argparse.Namespace) -> int:
+    from poolwatch.account import monthly
+    from poolwatch.mail_addresses import ADDRESS
+
+    if odd := [each for each in args.to if not ADDRESS.fullmatch(each)]:
+        args.usage_error(f"{odd[0]!r} is not a user or a bare address, such as ops@example.org")
+    paths, rates = account.stores_and_rates(args)
+    subject, body, page = monthly.mail(paths, args.group, rates, time.time())
+    account.send(args.to, subject, body, page)
+    print(printable(f"Mailed to {', '.join(args.to)}: {subject}"))
+    return 0
 
 
 def _notify(args: argparse.Namespace) -> int:
     from poolwatch.notify import publish, settings
     from poolwatch.usage.recent_advice import of_schedd
+    from poolwatch.why import hopeless
 
     chosen = settings.load(args.config)
     if args.dry_run:
-        mails, problems = publish.dry_run(chosen, of_schedd)
+        mails, problems = publish.dry_run(chosen, of_schedd, hopeless.of_schedd)
         if args.json:
             print_json(
-                {"mails": [mail._asdict() for mail in mails], "problems": list(map(": ".join, problems.items()))}
+                {
+                    "mails": [{"to": mail.to, "subject": mail.subject, "body": mail.body} for mail in mails],
+                    "problems": list(map(": ".join, problems.items())),
+                }
             )
         else:
             shown = (f"To: {', '.join(mail.to)}\nSubject: {mail.subject}\n\n{mail.body}" for mail in mails)
@@ -50,7 +74,7 @@ def _notify(args: argparse.Namespace) -> int:
         return 0
 
     def work(running: Cycle) -> Report:
-        return publish.Mailer(running, chosen, of_schedd).publish(args.at_once)
+        return publish.Mailer(running, chosen, of_schedd, hopeless.of_schedd).publish(args.at_once)
 
     if not chosen.is_on:
         raise PoolwatchError("mail is off on this host: set poolwatch_jobs_mail and run site.yml, or use --dry-run")

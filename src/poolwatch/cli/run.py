@@ -34,7 +34,7 @@ def register(add_command: AddCommand) -> None:
     )
     add_tool(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...", help="what to run")
-    parser.set_defaults(run=_run, usage_error=parser.error)
+    parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> int:

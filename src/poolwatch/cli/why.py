@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import argparse
 import gc
-import re
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from poolwatch.cli import cron_actions
-from poolwatch.cli.options import AddCommand, add_selection, moment, seconds
-from poolwatch.cli.output import print_json
+from poolwatch.cli.options import AddCommand, add_selection, moment, seconds, selection_of
+from poolwatch.output import print_json
 
-_JOB_OR_USER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?|(?![0-9.]+$)\w[^\s\"\\]*")
+if TYPE_CHECKING:
+    from poolwatch.jobs.selection import Selection
 
 
 def register(add_command: AddCommand) -> None:
@@ -21,31 +23,28 @@ def register(add_command: AddCommand) -> None:
         allow_abbrev=False,
     )
     add_selection(parser)
-    since = "jobs that ended badly since, such as 12h or 2026-01-31 (default: 1d, or 7d for a JOB)"
+    since = "jobs that ended badly since, such as 12h or 2026-01-31 (default: 1d, or ever for a JOB)"
     parser.add_argument("-since", "--since", type=moment, metavar="WHEN", help=since)
     parser.add_argument("--full", action="store_true", help="every cause and every command, however many")
     parser.add_argument("--timeout", type=seconds, default=120, metavar="S", help="for each query (default: 120)")
-    parser.set_defaults(run=_show, usage_error=parser.error)
+    parser.set_defaults(run=_show)
 
 
 def _show(args: argparse.Namespace) -> int:
-    from poolwatch.cli import why_text
-    from poolwatch.why.selection import Selection
+    from poolwatch.why import text
     from poolwatch.why.survey import survey
 
-    for word in args.words:
-        if not _JOB_OR_USER.fullmatch(word):
-            args.usage_error(f"{word!r} is neither a job nor a user: give one such as 92, 92.0 or alice")
     gc.set_threshold(100_000)  # reading makes millions of tuples, and no cycles
-    found = survey(
-        Selection(
-            args.words, args.constraint, args.name, args.pool, args.allusers, args.all_schedds, args.since, args.timeout
-        )
-    )
+    found = survey(replace(selection_of(args), timeout=args.timeout), args.since, _advice)
     if args.json:
-        causes = [{**vars(cause), "fix": cause.fix} for cause in found.causes]
-        print_json({"causes": causes, "problems": [": ".join(each) for each in found.problems.items()]})
+        print_json(found.as_data())
     else:
-        print(why_text.render(found, args.full), flush=True)
+        print(text.render(found, args.full), flush=True)
     cron_actions.warn(found.problems)
     return 1 if found.problems else 0
+
+
+def _advice(owner: Selection) -> list[dict[str, Any]]:
+    from poolwatch.usage import recent_advice
+
+    return recent_advice.of_schedd(owner, must_be_whole=True)

@@ -14,6 +14,7 @@ poolwatch_jobs_mail_addresses: {"@pool.test": "@localhost"}
 # Seconds in place of hours, so that the demo has something to show. A real pool wants the defaults.
 poolwatch_jobs_stalled_minutes: 0.1
 poolwatch_jobs_mail_held_minutes: 0
+poolwatch_jobs_mail_least_core_hours: 0
 poolwatch_jobs_waste:
   idle_cores: {minutes: 0.1}
   idle_memory: {minutes: 0.1, at_least: 3}

@@ -1,0 +1,1 @@
+"""What machines have, what is claimed, how jobs fit, and who has what share."""
