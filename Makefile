@@ -1,8 +1,11 @@
 PYTHON ?= python3
-OLD_PYTHON ?= python3.9
-SAMPLER_PYTHON ?= python3.6
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+VERSIONS := $(abspath $(VENV))/versions
+SAMPLER_PYTHON ?= $(VERSIONS)/python3.6/bin/python
+OLD_PYTHON ?= $(VERSIONS)/python3.9/bin/python
+NEW_PYTHON ?= $(VERSIONS)/python3.13/bin/python
+unexport SAMPLER_PYTHON PYTHONDONTWRITEBYTECODE
 export PATH := $(BIN):$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/src
@@ -10,10 +13,11 @@ export PYTHONPATH := $(CURDIR)/tests:$(CURDIR)/src
 BUILT := $(CURDIR)/build/collection
 SANITY := action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception \
 	no-illegal-filenames no-smart-quotes replace-urlopen shebang symlinks use-argspec-type-path use-compat-six
-LAB_PACKAGES := binutils mmdebstrap systemd-container debian-archive-keyring git iproute2 openssh-client
+LAB_PACKAGES := busybox mmdebstrap systemd-container debian-archive-keyring git iproute2 openssh-client
 NEEDS_BROWSER := chromium-driver
+ANSIBLES := $(VERSIONS)/oldest-ansible/ready $(VERSIONS)/newest/ready
 
-.PHONY: help demo test unit page lint sanity molecule integration bench versions docs manual down lab lab-tools
+.PHONY: help demo test quick unit page lint sanity molecule integration bench versions docs manual down lab lab-tools
 .NOTPARALLEL:
 
 help: ## list these targets
@@ -23,14 +27,22 @@ demo: NEEDS_BROWSER :=
 demo: lab ## boot a real pool, deploy to it and show each command at work (root, Debian or Ubuntu)
 	@python -m lab.demo
 
-test: lab ## the checks, but for the long tests (root, Debian or Ubuntu)
-	@# molecule mostly waits for cron, which leaves time for the quick checks.
-	@mkdir -p build; nice $(MAKE) --no-print-directory lint sanity unit page >build/quick.log 2>&1 & \
-		$(MAKE) --no-print-directory molecule; status=$$?; wait $$! || status=1; cat build/quick.log; exit $$status
-	@$(MAKE) --no-print-directory integration MARKS="not long"
+test: lab ## every check and every test (root, Debian or Ubuntu)
+	@$(call BESIDE,molecule,$(ANSIBLES) lint sanity page)
+	@$(call BESIDE,integration,versions ONLY="not sampler")
+	@$(MAKE) --no-print-directory versions ONLY=sampler
 
-unit: $(BIN)/ready ## the quick tests, with no root and no pool
-	pytest -q tests/unit
+quick: lab ## the same but for the long tests and the other versions (root)
+	@$(call BESIDE,molecule,lint sanity page)
+	@$(call BESIDE,integration MARKS="not long",unit ONLY="not sampler")
+	@$(MAKE) --no-print-directory unit ONLY=sampler
+
+# The pool waits for half of its time, which is left to what needs no pool. The sampler's tests need a quiet machine.
+BESIDE = mkdir -p build; nice $(MAKE) --no-print-directory -k $(2) >build/beside.log 2>&1 & \
+	$(MAKE) --no-print-directory $(1); status=$$?; wait $$! || status=1; cat build/beside.log; exit $$status
+
+unit: $(BIN)/ready ## the unit tests, with no root and no pool, or some with ONLY=name
+	pytest -q -k "$(ONLY)" tests/unit
 
 page: lab-tools $(BIN)/ready ## the HTML reports, driven in headless Chromium (root)
 	pytest -q tests/page
@@ -54,17 +66,16 @@ molecule: lab-tools $(BIN)/ready ## converge, idempotence and verify for each ro
 	@python -m lab images
 	LAB_OWNER=$$$$ molecule test --all </dev/null; exit $$?
 
-integration: lab-tools $(BIN)/ready ## the tests against real daemons (root)
-	pytest -v --durations=10 -m "$(MARKS)" tests/integration
+integration: lab-tools $(BIN)/ready $(if $(findstring not long,$(MARKS)),,$(ANSIBLES)) ## the tests against real daemons (root)
+	pytest -v --cache-clear --durations=30 -m "$(MARKS)" tests/integration || \
+		{ [ $$? = 1 ] && python -m lab.second_try -v -m "$(MARKS)"; }
 
 bench: lab-tools $(BIN)/ready ## the benchmarks, or one with ONLY=name (root)
 	python -m benchmarks $(ONLY)
 
-versions: ## the unit tests on OLD_PYTHON, a 3.9, and the sampler's on SAMPLER_PYTHON, a 3.6
-	$(OLD_PYTHON) -m venv --clear build/old-python
-	build/old-python/bin/pip install -q pytest hypothesis htcondor jinja2 pyyaml
-	SAMPLER_PYTHON=$(SAMPLER_PYTHON) build/old-python/bin/pytest -q \
-		$(addprefix tests/unit/test_,ads*.py advice.py autoformat.py dag*.py health.py hostnames.py l[im]*.py load.py machines*.py metrics*.py notify.py sampler.py usage.py waste.py why*.py workers.py)
+versions: $(VERSIONS)/oldest/ready $(VERSIONS)/newest/ready $(SAMPLER_PYTHON) ## the unit tests with the oldest and the newest Python, and HTCondor 24.0 and 25.0
+	SAMPLER_PYTHON=$(SAMPLER_PYTHON) $(VERSIONS)/oldest/bin/pytest -q -k "$(ONLY)" tests/unit
+	$(VERSIONS)/newest/bin/pytest -q -k "$(ONLY)" --ignore=tests/unit/sampler tests/unit
 
 docs: $(BIN)/ready ## write the pages of variables and of commands
 	python -m manual.variables > docs/variables.md
@@ -94,3 +105,20 @@ $(BIN)/ready: requirements-dev.txt
 	@$(PYTHON) -m venv $(VENV)
 	@pip install -q --disable-pip-version-check -r requirements-dev.txt
 	@touch $@
+
+$(VERSIONS)/oldest/ready: BASE = $(OLD_PYTHON)
+$(VERSIONS)/oldest/ready: | $(OLD_PYTHON)
+$(VERSIONS)/newest/ready: BASE = $(NEW_PYTHON)
+$(VERSIONS)/newest/ready: | $(NEW_PYTHON)
+$(VERSIONS)/oldest-ansible/ready: BASE = $(PYTHON)
+$(VERSIONS)/%/ready: tests/versions/%.txt
+	@echo "Installing $< in $(@D)"
+	@$(BASE) -m venv --clear $(@D)
+	@$(@D)/bin/pip install -q --disable-pip-version-check -r $<
+	@touch $@
+
+$(VERSIONS)/python%/bin/python:
+	@command -v micromamba >/dev/null || { echo "The tests need Python $*: install micromamba, which gets it, or give" \
+		"the paths of your own as SAMPLER_PYTHON (3.6), OLD_PYTHON (3.9) and NEW_PYTHON (3.13)"; exit 1; }
+	@echo "Installing Python $* in $(VERSIONS)"
+	@micromamba create -q -y -p $(VERSIONS)/python$* --override-channels -c conda-forge python=$* </dev/null

@@ -6,9 +6,10 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0  # the upgrade test deploys the first release
-      - run: sudo .ci/run
+      - uses: mamba-org/setup-micromamba@v2  # for the other versions of Python
+      - run: sudo env "PATH=$PATH" .ci/run

@@ -6,7 +6,10 @@ import sys
 
 from lab import pool
 
-NAMES = ("ads", "load", "waste", "why", "usage", "machines", "sampler", "samples", "report", "limits", "rollout")
+NAMES = (
+    *("ads", "load", "waste", "why", "pool", "usage", "account", "machines"),
+    *("sampler", "samples", "report", "limits", "rollout", "quiet"),
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is called {unknown.pop()}: the names are {', '.join(NAMES)}")

@@ -25,7 +25,7 @@ def fill(schedds, each):
 
 def check_agreement(cm):
     ours = Counter()
-    for ad in cm.json(f"{CYCLE} --dry-run --json")["ads"]:
+    for ad in (ad for ad in cm.json(f"{CYCLE} --dry-run --json")["ads"] if ad["MyType"] != "PoolwatchJobs"):
         for count in ("IdleJobs", "RunningJobs", "HeldJobs", "RunningJobsOSG"):
             ours[f"{ad['MyType']} {ad['User']} {count}"] += ad[count]
     differences = set((+ours).items()) ^ set(cm.json(PEER).items())

@@ -77,6 +77,7 @@ def cycles():
     with (
         cron_stopped(manager),
         cron_stopped(Shell("cm2")),
+        cron_stopped(host),
         file_replaced(manager, "/var/lib/poolwatch/machines-memory.json", None),
         file_replaced(manager, "/var/lib/poolwatch/usage-memory.json", None),
         file_replaced(host, HISTORY, ""),

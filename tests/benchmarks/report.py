@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from lab import browser, lmutil, made_up_dag
-from poolwatch.dag import record
-from poolwatch.limits import lmstat
+from poolwatch.dag.stored import record
+from poolwatch.limits.license_reports import lmstat
 
 from .measuring import timed, timed_with_memory
 

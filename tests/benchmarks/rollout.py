@@ -14,7 +14,7 @@ from . import stage
 from .measuring import timed
 
 VARIABLES = {"poolwatch_limits_volumes": [{"name": "scratch", "path": "/shared/volume1"}]}
-HOSTS = 200
+HOSTS = 100
 ROUNDS = 3
 PLANNED = (1, 1250, 2500, 5000)
 

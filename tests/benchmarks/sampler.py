@@ -68,7 +68,7 @@ def main():
     host = Shell("ap1")
     ansible.deploy("--limit=ap1").checked()
     install_scripts(host)
-    prepare = "from poolwatch.dag.wrapper import *; print(prepare(Path('/tmp/bench'), None) / NATIVE / WRAPPER)"
+    prepare = "from poolwatch.dag.submitting.wrapper import *; print(prepare(Path('/tmp/bench'), None) / WRAPPER)"
     wrapper = host.run(f'PYTHONPATH=/opt/poolwatch/current python3 -c "{prepare}"')
     commands = {
         "the job alone": "/bin/true",

@@ -8,7 +8,8 @@ from lab.waiting import wait_for
 
 
 def pause_cron():
-    for name in ("cm", "cm2"):
+    """On the access points too, whose accounts would take in a benchmark's history meanwhile."""
+    for name in ("cm", "cm2", "ap1", "ap2"):
         Shell(name).run("systemctl stop cron")
 
 

@@ -1,20 +1,18 @@
-"""A cycle of `load publish` on 50,000 slots, against that of the first release, which knew only stalls."""
+"""A cycle of `load publish` on 50,000 slots, against condor_status printing the same slots."""
 
 import json
-import subprocess
 import time
 
-import first_release
 from lab import ansible, jobs
 from lab.pool import Shell
-from lab.topology import SSH
 
 from .measuring import compare, install_scripts
 from .stage import add_slots, calm, pause_cron
 
 SLOTS = 50_000
 MEMORY = "/var/lib/poolwatch/load-memory.json"
-RELEASES = {"this release": "poolwatch", "peer: the first release": "PYTHONPATH=/srv/first/src python3 -m poolwatch"}
+CYCLE = "poolwatch load publish --config /tmp/settings.json"
+PEER = "condor_status -pool cm -af GlobalJobId Name RemoteOwner Cpus CpusUsage Memory MemoryUsage GPUs GPUsAverageUsage"
 
 # Each job is quiet and has every kind of waste, and its figures differ from the others'.
 CHANGES = f"""
@@ -28,19 +26,18 @@ JobStart = {int(time.time())} - 36000 - NUMBER
 HasDocker = false
 """
 SOON = {"minutes": 0.01}
-STALLS = {"stalled_minutes": 0.01}
 NO_WASTE = {name: {"minutes": 10_000} for name in ("idle_gpu", "idle_cores", "idle_memory")}
-CASES = {  # the settings of this release and of the peer, and the ads of each slot
-    "none flagged yet": ({"waste": NO_WASTE}, {}, 0),
-    "every job stalled": (STALLS, STALLS, 1),
-    "every job wasteful": ({"waste": {**NO_WASTE, "idle_cores": SOON}}, STALLS, 1),
-    "every job wasteful in three ways": ({"waste": {"idle_cores": SOON}}, STALLS, 3),
+CASES = {  # the settings, and the ads of each slot
+    "none flagged yet": ({"waste": NO_WASTE}, 0),
+    "every job stalled": ({"stalled_minutes": 0.01}, 1),
+    "every job wasteful": ({"waste": {**NO_WASTE, "idle_cores": SOON}}, 1),
+    "every job wasteful in three ways": ({"waste": {"idle_cores": SOON}}, 3),
 }
 
 
-def cycle(cm, name, settings):
+def cycle(cm, settings):
     cm.write("/tmp/settings.json", json.dumps(settings))
-    return f"{RELEASES[name]} load publish --config /tmp/settings.json"
+    cm.run(CYCLE)
 
 
 def main():
@@ -48,32 +45,23 @@ def main():
     ansible.deploy().checked()
     pause_cron()
     install_scripts(cm)
-    source = subprocess.check_output(["git", "archive", first_release.COMMIT, "src"], cwd=first_release.ROOT)
-    subprocess.run(
-        [SSH, "cm", "mkdir -p /srv/first && tar -xC /srv/first && python3 -m compileall -q /srv/first"],
-        input=source,
-        check=True,
-    )
     jobs.start(Shell("ap1").as_user("bob"))
     time.sleep(8)  # for its slot's ad, which the others copy, to have its figures
     calm()
     add_slots(cm, SLOTS, changes=CHANGES)
-    for number, name in enumerate(RELEASES):
-        cm.run(
-            f"rm -f {MEMORY}; {cycle(cm, name, {'waste': NO_WASTE} if number == 0 else {})}; mv {MEMORY} /tmp/memory{number}"
-        )
+    cm.run(f"rm -f {MEMORY}")
+    cycle(cm, {"waste": NO_WASTE})
+    cm.run(f"mv {MEMORY} /tmp/memory")
     add_slots(cm, SLOTS, changes=CHANGES)
-    for case, (*settings, ads) in CASES.items():
-        print(f"With {case}" + " (the peer has them stalled)" * ("wasteful" in case), flush=True)
-        seconds = {}
-        for number, name in reversed(list(enumerate(RELEASES))):
-            command = cycle(cm, name, settings[number])
-            cm.run(f"cp -p /tmp/memory{number} {MEMORY}; {command}")
-            seconds[number] = compare(cm, {name: command}, [(cm, "collector")], rounds=2)[name]["seconds"]
+    for case, (settings, ads) in CASES.items():
+        print(f"With {case}", flush=True)
+        cm.run(f"cp -p /tmp/memory {MEMORY}")
+        cycle(cm, settings)
+        ours, peer = compare(cm, {"load publish": CYCLE, "peer": PEER}, [(cm, "collector")], rounds=2).values()
         counts = [
             int(cm.run(f"condor_status -pool cm -subsystem {each} -af Name | wc -l"))
             for each in ("StalledJob", "WastefulJob")
         ]
         assert sum(counts) // SLOTS == ads, counts
-        print(f"  It takes {seconds[0] / seconds[1]:.2f} of the peer's time", flush=True)
-        cm.run(f"{cycle(cm, 'this release', {'stalled': False, 'wasteful': False})}")
+        print(f"  It takes {ours['seconds'] / peer['seconds']:.1f} times the peer's time", flush=True)
+        cycle(cm, {"stalled": False, "wasteful": False})

@@ -30,7 +30,7 @@ def counted(user, words):
     return causes
 
 
-def fill(cm, ap):
+def fill(cm, ap, options=""):
     cm.write(
         f"{CONFIG_D}/10-database.config",
         "DATABASE_LIMIT = 500\nNEGOTIATOR_SLOT_CONSTRAINT = false\nNEGOTIATOR_INTERVAL = 3600\nNEGOTIATOR_MIN_INTERVAL = 3600\n",
@@ -38,8 +38,8 @@ def fill(cm, ap):
     wait_for(lambda: "condor_negotiat" not in daemon_pids(cm), "the negotiator to stop")
     cm.run("condor_on -negotiator")  # to be asked for its limits. It matches nothing.
     ap.write(f"{CONFIG_D}/10-one-collector", "TOOL.COLLECTOR_HOST = cm.pool.test\n")  # the one with the slots
-    ap.run(f"python3 /srv/bench/varied_jobs.py {JOBS}", timeout=900)
-    ap.run("condor_qedit -constraint 'JobStatus == 5 && ProcId % 3 > 0' HoldReasonCode 34 HoldReasonSubCode 102")
+    ap.run(f"python3 /srv/bench/varied_jobs.py {JOBS} {options}", timeout=900)
+    ap.attempt("condor_qedit -constraint 'JobStatus == 5 && ProcId % 3 > 0' HoldReasonCode 34 HoldReasonSubCode 102")
     cm.run(
         f"python3 /srv/bench/varied_slots.py {SLOTS} | condor_advertise -pool cm -multiple UPDATE_STARTD_AD -",
         timeout=900,
@@ -55,7 +55,7 @@ def measure(cm, ap):
         kinds[cause["kind"]] += cause["jobs"] * (cause["status"] != "failing")
     print(f"  {len(causes)} causes: {dict(kinds.most_common())}", flush=True)
     assert kinds.total() == JOBS
-    one = next(cause["example"] for cause in causes if cause["kind"] == "machines_busy")
+    one = next(cause["example"] for cause in causes if cause["kind"] in ("machines_busy", "fair_share"))
     commands = {"why, one job": f"poolwatch why {one}", "why, every job": "poolwatch why -allusers"}
     counted(alice, one)
     commands["peer: -better-analyze, one job"] = f"condor_q -better-analyze {one}"

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from lab import ansible, jobs, pool, sites, topology
+from lab import ansible, cgroups, execute_points, jobs, pool, sites, topology
+from lab.meddling import forget_gaps, keep_bytecode
 from lab.pool import Shell
 
 HOSTS = SimpleNamespace(**{host.name: Shell(host.name) for host in topology.FULL})
@@ -25,14 +26,20 @@ PLACES = {
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: PLACES.get(item.path.stem, 0) if item.path.parent.name == "integration" else 0)
+    def place(item):
+        shares_the_pool = item.path.stem == "test_lab" and "hosts" in item.fixturenames
+        return 0 if shares_the_pool or item.path.parent.name != "integration" else PLACES.get(item.path.stem, 0)
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")
 def lab():
     if pool.keeper_pid() and not REUSE:
         pytest.exit("a test pool is already running: end it with `make down`, or set LAB_REUSE=1")
-    yield
+    with pytest.MonkeyPatch.context() as environment:
+        environment.setenv("PYTHONPATH", str(topology.STARTUP), prepend=os.pathsep)
+        yield
     if not REUSE:
         pool.down()
 
@@ -41,6 +48,8 @@ def boot(site=sites.USUAL, full=True):
     pool.down()
     ansible.changed.update(MANAGED)
     pool.up(full=full, owner=None if REUSE else os.getpid(), site=site)
+    for host in topology.hosts(full):
+        keep_bytecode(Shell(host.name))
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +76,8 @@ def hosts(lab):
         ansible.deploy(f"--limit={','.join(ansible.changed & MANAGED)}").checked()
         ansible.changed.clear()
     jobs.clear(HOSTS.ap1, HOSTS.ap2, HOSTS.ce1)
+    forget_gaps(HOSTS.ap1)
+    forget_gaps(HOSTS.ap2)
     return HOSTS
 
 
@@ -75,3 +86,22 @@ def queues(hosts):
     """The pool, with the test's jobs removed afterwards."""
     yield hosts
     jobs.clear(hosts.ap1, hosts.ap2, hosts.ce1)
+
+
+def _enforcing(hosts, switched_on):
+    if reason := cgroups.why_not_enforced():
+        pytest.skip(reason)
+    with switched_on(hosts) as requirements:
+        yield requirements
+
+
+@pytest.fixture
+def enforced(queues):
+    """The `requirements` of a job that is to run in a cgroup, where HTCondor 23.9 kills it at its request."""
+    yield from _enforcing(queues, execute_points.with_cgroups)
+
+
+@pytest.fixture
+def enforced_on_25(queues):
+    """The same under HTCondor 25. Submit such a job on ap2."""
+    yield from _enforcing(queues, execute_points.with_cgroups_on_25)

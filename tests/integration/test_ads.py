@@ -7,7 +7,7 @@ import pytest
 
 from lab import ansible, jobs
 from lab.jobs import HELD, NEVER_STARTS, WANTS_GPU, custom_ads
-from lab.meddling import cron_job_paused, expire_schedd_ad, site_config
+from lab.meddling import expire_schedd_ad, site_config
 from lab.waiting import wait_for
 
 COUNTS = ("IdleJobs", "RunningJobs", "RunningJobsOSG", "HeldJobs")
@@ -154,13 +154,13 @@ def test_counts_equal_a_job_by_job_count_on_a_random_queue(queues, access_point,
     assert set(schedd.run("condor_q -all -af JobStatus").split()) == {"1", "2", "3", "4", "5", "7"}
     states = {"1": "IdleJobs", "2": "RunningJobs", str(HELD): "HeldJobs", "7": "SuspendedJobs"}
     types = {"Gpu": "RequestGPUs >= 1", "Osg": "WantGlidein =?= true", "Covid": "OConnorCOVID =?= true"}
-    for name, constraint in types.items():
+    for ad_type, constraint in {"PoolwatchJobs": "true", **{f"{x}Submitter": types[x] for x in types}}.items():
         each_job = [
             line.split()
             for line in schedd.run(f"condor_q -all -constraint '{constraint}' -af User JobStatus").splitlines()
         ]
         expected = Counter((user, states[status]) for user, status in each_job if status in states)
-        ads = publish(queues.cm, f"{name}Submitter")
+        ads = publish(queues.cm, ad_type)
         assert +Counter({(user, state): ad[state] for user, ad in ads.items() for state in states.values()}) == expected
         assert set(ads) == {user for user, _ in expected} != set()
 
@@ -170,8 +170,58 @@ def test_a_row_that_a_backlogged_schedd_sends_twice_counts_once(queues, access_p
     jobs.submit(getattr(queues, access_point).as_user("bob"), 5000, hold="true")
     queues.cm.write("/tmp/per-job.json", '{"submitter_types": {"RowPerJob": {"constraint": "ProcId >= 0"}}}')
     for _ in range(3):
-        (ad,) = queues.cm.json("poolwatch ads publish --dry-run --json --config /tmp/per-job.json")["ads"]
-        assert ad["HeldJobs"] == 5000
+        ads = queues.cm.json("poolwatch ads publish --dry-run --json --config /tmp/per-job.json")["ads"]
+        assert [(ad["MyType"], ad["HeldJobs"]) for ad in ads] == [("PoolwatchJobs", 5000), ("RowPerJob", 5000)]
+
+
+# No test could wait for each of these to happen, so the schedd is only told why they are held.
+HOLDS = {
+    "HoldReasonCode 34 HoldReasonSubCode 102": "over_memory",
+    "HoldReasonCode 34 HoldReason '\"Job has exceeded request_disk\"'": "over_disk",
+    "HoldReasonCode 26 HoldReason '\"Too much memory\"' MemoryUsage 500": "over_memory",
+    "HoldReasonCode 26 HoldReason '\"Too much memory\"' MemoryUsage 5": "site_policy",
+    "HoldReasonCode 13 HoldReasonSubCode 2 HoldReason '\"reading from file /in: (errno 2)\"'": "missing_input",
+    "HoldReasonCode 13 HoldReasonSubCode 2 HoldReason '\"reading from file /bin/sleep: (errno 2)\"'": "missing_executable",
+}
+
+
+def test_all_jobs_are_counted_by_status_and_held_ones_by_the_kind_that_why_gives(queues):
+    for schedd in (queues.ap1, queues.ap2):
+        alice = schedd.as_user("alice")
+        jobs.submit(schedd.as_user("bob"), 3, **NEVER_STARTS)
+        cluster = jobs.submit(alice, 2 * len(HOLDS) + 1, hold="true")
+        schedd.run(" && ".join(f"condor_qedit {cluster}.{n} {edit}" for n, edit in enumerate([*HOLDS, *HOLDS])))
+    assert publish(queues.cm, "GpuSubmitter") == {}
+    metrics = queues.ap2.as_user("bob").json("poolwatch metrics -pool cm --json")["metrics"]
+    series = {each["name"].removeprefix("htcondor_poolwatch_"): each["series"] for each in metrics}
+    causes = queues.cm.json("poolwatch why -global alice --json")["causes"]
+    for name in ("ap1.pool.test", "ap2.pool.test"):
+        by_status, by_kind = (
+            {
+                tuple(labels[1:]): each["value"]
+                for each in series[metric]
+                if (labels := [*each["labels"].values()])[0] == name
+            }
+            for metric in ("jobs", "held_jobs")
+        )
+        assert (len(by_status), +Counter(by_status)) == (
+            6,
+            {("alice@pool.test", "held"): 13, ("bob@pool.test", "idle"): 3},
+        )
+        by_why = Counter(cause["kind"] for cause in causes if cause["schedd"] == name for _ in range(cause["jobs"]))
+        assert by_why == Counter(["submitted_on_hold", *HOLDS.values(), *HOLDS.values()])
+        assert by_kind == {("alice@pool.test", kind): count for kind, count in by_why.items()}
+
+
+@pytest.mark.long
+def test_holds_with_a_reason_each_are_classified_up_to_a_limit(queues):
+    schedd = queues.ap2
+    cluster = jobs.submit(schedd.as_user("bob"), 12_000, hold="true", **{"MY.Input": '"/in/$(ProcId)"'})
+    reason = """'strcat("reading from file ", Input, ": (errno 2)")'"""
+    schedd.run(f"condor_qedit {cluster} HoldReasonCode 13 HoldReasonSubCode 2 HoldReason {reason}")
+    kinds = publish(queues.cm, "PoolwatchJobs")["bob@pool.test"]["HoldKinds"]
+    assert (sorted(kinds), sum(kinds.values())) == (["missing_input", "unclassified"], 12_000)
+    assert 9000 < kinds["missing_input"] <= 10_000
 
 
 @pytest.mark.long
@@ -208,6 +258,6 @@ def test_a_schedd_that_flocks_here_is_counted(queues):
     queues.ce1.run("systemctl restart condor")  # a reconfig does not make a schedd stop flocking
     wait_for(lambda: queues.ce1.succeeds("condor_q"), "the CE's schedd")
     expire_schedd_ad(queues.cm, "ce1.pool.test")
-    with cron_job_paused(queues.cm, "ads"):  # else later tests would hear of this schedd for a day
-        queues.cm.run("rm /var/lib/poolwatch/ads-memory.json")
+    assert queues.ap1.succeeds("poolwatch load -global -pool cm")  # it is not one that the pool should have
+    assert queues.cm.run("poolwatch ads retire ce1").startswith("The schedd ce1.pool.test is retired.")
     assert publish(queues.cm, "GpuSubmitter") == {}

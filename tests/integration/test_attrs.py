@@ -23,7 +23,10 @@ def test_a_sites_own_list_is_merged_and_its_longer_history_kept(hosts):
     with site_config(hosts.ap2, site):
         deploy_to("ap2").checked()
         job = history_of(hosts.ap2)
-    assert job["JobMachineAttrs"] == "Arch,machine,OpSysAndVer,SLOT_INFO,GLIDEIN_ResourceName"
+    assert (
+        job["JobMachineAttrs"]
+        == "Arch,machine,OpSysAndVer,SLOT_INFO,GLIDEIN_ResourceName,PoolwatchCgroups,GPUs_DeviceName"
+    )
     assert (job["JobMachineAttrsHistoryLength"], job["Site"], job["MachineAttrSLOT_INFO0"]) == (9, "here", "rack 4")
 
 
@@ -90,7 +93,7 @@ def test_slot_values_keep_their_type_and_text(hosts):
 
 def test_an_attribute_that_leaves_the_inventory_leaves_the_slots(hosts):
     deploy_to("ep2", poolwatch_attrs_slot={}).checked()
-    assert not hosts.ep2.succeeds(f"test -e {CONFIG_D}/99_poolwatch-slot.conf")
+    assert "SLOT_INFO" not in hosts.ep2.run(f"cat {CONFIG_D}/99_poolwatch-slot.conf")
     query = "condor_status ep2.pool.test -constraint PartitionableSlot -af Rack SLOT_INFO"
     wait_for(lambda: hosts.cm.run(query) == "undefined undefined", "the attributes to go")
 

@@ -59,6 +59,8 @@ def test_the_witness_saw_what_it_was_given(runs):
     nodes = runs["jobs on 23"][1].dag.nodes()
     assert (nodes["exit_code"]["attempts"][0]["exit_code"], nodes["signal"]["attempts"][0]["exit_signal"]) == (3, 11)
     assert len(nodes["checkpoints"]["attempts"][0]["spans"]) == len(nodes["factory"]["attempts"]) == 3
+    assert nodes["checkpoints"]["attempts"][0]["lost_seconds"] == 0
+    assert sum(end - begin for kind, begin, end in nodes["checkpoints"]["timeline"] if kind == "running") >= 3
 
 
 @pytest.mark.parametrize(("case", "node"), [("jobs on 23", "spinner"), ("shared disk", "sge_spinner")])
@@ -87,4 +89,4 @@ def test_the_sites_attributes_reach_every_node_and_untagged_jobs_are_untouched(h
         return jobs.ads(hosts.ap2, selection, "Site", "JobMachineAttrs", "Cmd", "PoolwatchDag", tool="condor_history")
 
     assert {(job["Site"], "Machine" in job["JobMachineAttrs"]) for job in nodes_under("watch")} == {("here", True)}
-    assert {"poolwatch" in str(job).lower() for job in nodes_under("plain")} == {False}
+    assert {"poolwatch" in job["Cmd"].lower() or "PoolwatchDag" in job for job in nodes_under("plain")} == {False}

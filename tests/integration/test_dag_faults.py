@@ -98,18 +98,20 @@ def ending(dags):
 @pytest.fixture(scope="module")
 def endings(hosts):
     """The faults of ap2 strike all its jobs, so they come one at a time."""
-    with site_config(hosts.ep2, "ENABLE_CHIRP = false"), ThreadPoolExecutor(len(ON_AP1)) as each:
-        of_ap1 = {fault: each.submit(lambda fault: ending(story(hosts, fault)), fault) for fault in ON_AP1}
-    return lambda fault: of_ap1[fault].result() if fault in ON_AP1 else ending(story(hosts, fault))
+    with (
+        site_config(hosts.ep2, "ENABLE_CHIRP = false"),
+        ThreadPoolExecutor(len(ON_AP1)) as at_once,
+        ThreadPoolExecutor(1) as in_turn,
+    ):
+        return {
+            fault: (in_turn if fault in ON_AP2 else at_once).submit(lambda fault: ending(story(hosts, fault)), fault)
+            for fault in (*ON_AP1, *ON_AP2)
+        }
 
 
-@pytest.mark.parametrize(
-    "fault",
-    [*ON_AP1, *(pytest.param(each, marks=pytest.mark.long) for each in ON_AP2)],
-    ids=lambda fault: fault.__name__,
-)
+@pytest.mark.parametrize("fault", [*ON_AP1, *ON_AP2], ids=lambda fault: fault.__name__)
 def test_outputs_exits_and_starts_are_those_of_a_plain_dag(endings, fault):
-    (plain, monitored), nodes = endings(fault)
+    (plain, monitored), nodes = endings[fault].result()
     assert monitored == plain
     assert (plain[0], plain[2]["result.txt"]) == (0, "finished\n")
     assert {name: node["status"] for name, node in nodes.items()} == {"slow": "done", "after": "done"}
@@ -120,4 +122,6 @@ def test_outputs_exits_and_starts_are_those_of_a_plain_dag(endings, fault):
         if fault is link_down and attempt["notes"]:  # the job ended while its starter still waited for the link
             assert attempt["notes"] == ["the samples stop before the job's end"]
         else:
-            assert (attempt["notes"], attempt["spans"][-1][1] - attempt["spans"][0][0] > SEVERAL_UPDATES) == ([], True)
+            assert attempt["spans"][-1][1] - attempt["spans"][0][0] > SEVERAL_UPDATES
+            assert ["no eviction was logged" in note for note in attempt["notes"]] == [True] * (fault is shadow_killed)
+        assert (attempt["lost_seconds"] > 0) is (fault is shadow_killed)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,6 +82,10 @@ def verdicts(host, command):
     assert failures["deep"]["error_tail"] == [f"deep lost row {failures['deep']['job_id'][:-2]}"]
     assert re.fullmatch(r"ep\d.pool.test", failures["one"]["host"])
     assert ("missing.sub" in failures["lost"]["reason"], report["problems"]) == (True, [])
+    assert (nodes["forgiven"]["rescued_from"], nodes["later+b"]["blocked_by"]) == (
+        "the job exited with 3",
+        ["one", "two"],
+    )
     assert nodes["plain"]["request_memory_mb"] == 128
     return dag
 
@@ -145,12 +148,82 @@ def missing_input(host):
     dag.run(f"condor_rm {dag.cluster}")
 
 
-def unparsed(host):
-    dag = dag_in(host, "unparsed", {"work.dag": "JOB a a.sub\nPARENT a CHILD nobody\n"}).submit()
+# DAGMan gets these from the environment. That of 23.9 ignores them, and that of 25 heeds them after its banner.
+TAGGED = "_CONDOR_DAGMAN_DEBUG='D_CAT D_PID D_FDS D_SUB_SECOND D_FULLDEBUG'"
+DAY_FIRST = "_CONDOR_DAGMAN_DEBUG=D_CAT _CONDOR_DEBUG_TIME_FORMAT='%A %-d/%m/%y %H:%M:%S'"
+IN_SECONDS = "_CONDOR_DAGMAN_DEBUG='D_TIMESTAMP D_SUB_SECOND'"
+
+
+def logging_as(settings):
+    return f"{settings} {PLAIN}"
+
+
+def unparsed(host, name, command, mark):
+    dag = dag_in(host, name, {"work.dag": "JOB a a.sub\nPARENT a CHILD nobody\n"}).submit(command)
     assert dag.verdict() == 1
-    assert re.fullmatch(
-        r"work.dag: failed. DAGMan could not run it: .*nobody.*2.*", dag.run("poolwatch dag report work.dag")
+    assert mark in dag.run("grep 'Failed to parse' work.dag.dagman.out")
+    said = dag.run("poolwatch dag report work.dag")
+    assert re.fullmatch(r"work.dag: failed. DAGMan could not run it: Failed to parse [^;]*; [^;]*nobody.*2.*", said), (
+        said
     )
+
+
+def formatted(host, name, settings, head):
+    dag = dag_in(host, name, dag_of({"a": shell("exit 3")}, "SCRIPT PRE a /bin/sleep 2\n")).submit(logging_as(settings))
+    assert dag.verdict() == 1
+    assert re.match(head, dag.run("tail -1 work.dag.dagman.out"))
+    report, ad = dag.report(), jobs.finished(dag.user, dag.cluster)
+    assert report["runs"] == [pytest.approx([ad["JobStartDate"], ad["EnteredCurrentStatus"]], abs=5)]
+    assert (report["failures"][0]["example"]["exit_code"], report["error"], report["problems"]) == (3, None, [])
+    assert report["critical_path_seconds"]["scripts"] >= 2
+
+
+def too_strict(host):
+    files = {**dag_of({"a": shell("true")}, "CONFIG conf\n"), "conf": "DAGMAN_DEFAULT_NODE_LOG = @(TYPO).log\n"}
+    dag = dag_in(host, "strict", files).submit(logging_as(TAGGED))
+    assert dag.verdict() == 1
+    said = dag.run("poolwatch dag report work.dag")
+    assert re.match(r"work.dag: failed. DAGMan could not run it: .*TYPO.*DAGMAN_USE_STRICT", said), said
+
+
+def patient(host, name):
+    """A DAG whose one job runs until `go` is touched, and the process id of its DAGMan."""
+    host.run(f"rm -f {(go := f'/shared/go-{name}-{host.host}')}")
+    files = dag_of({"a": shell(f"until [ -e {go} ]; do sleep 0.2; done")}, "CONFIG conf\n")
+    dag = dag_in(host, name, {**files, "conf": "DAGMAN_PENDING_REPORT_INTERVAL = 1\n"}).submit()
+    wait_for(lambda: dag.nodes().get("a", {}).get("status") == "running", "the node to run", timeout=120)
+    return dag, go, re.search(r"PID = (\d+)", dag.run("grep 'PID = ' work.dag.dagman.out"))[1]
+
+
+def silenced(host):
+    """Frozen, it leaves its files as a crash of the access point would. Killed, it is started again by the schedd."""
+    dag, go, pid = patient(host, "silenced")
+    report = dag.report()
+    assert (report["absence"], report["nodes"][0]["run_seconds"]) == (
+        None,
+        pytest.approx(report["critical_path_seconds"]["running"], abs=0.1),
+    )
+    frozen_at = int(dag.run(f"kill -STOP {pid}; date +%s"))
+    report = wait_for(lambda: (found := dag.report())["status"] == "unknown" and found, "DAGMan to be missed")
+    assert report["runs"][0][1] == report["last_heard"] == pytest.approx(frozen_at, abs=4)
+    assert report["nodes"][0]["status"] == "unknown"
+    assert f"{dag.cluster}" in dag.run(re.search(r"`(condor_q \d+)`", report["absence"])[1] + " -nobatch")
+    dag.run(f"kill -KILL {pid}; touch {go}")
+    assert dag.verdict() == 0
+    report = dag.report()
+    assert (report["status"], report["absence"], report["nodes"][0]["tries"]) == ("done", None, 1)
+
+
+def killed(host):
+    """After signal 11 the schedd does not start it again. It removes its jobs."""
+    dag, _, pid = patient(host, "killed")
+    dag.run(f"kill -SEGV {pid}")
+    jobs.finished(dag.user, dag.cluster)
+    report = dag.report()
+    assert re.fullmatch(r"DAGMan was last heard from at .* ago, when signal 11 killed it", report["absence"])
+    assert (report["status"], report["nodes"][0]["status"], report["problems"]) == ("failed", "removed", [])
+    assert report["error"] == "Caught signal 11"
+    wait_for(lambda: not jobs.ads(dag.user, report["nodes"][0]["attempts"][0]["job_id"], "JobStatus"), "its job to go")
 
 
 def rerun(host, name, command):
@@ -190,7 +263,10 @@ STORIES = {
     "verdicts_of_a_quiet_dagman": lambda host: verdicts(host, f"{PLAIN} -debug 2"),
     "slow": slow,
     "missing_input": missing_input,
-    "unparsed": unparsed,
+    "unparsed": lambda host: unparsed(host, "unparsed", MONITORED, ""),
+    "too_strict": too_strict,
+    "silenced": silenced,
+    "killed": killed,
     "forced": lambda host: rerun(host, "forced", f"{MONITORED} -force"),
     "cleaned_up": lambda host: rerun(host, "cleaned", f"rm work.dag.[cdlmnr]*; {MONITORED}"),
     "options_after": lambda host: forms(host, "after", "runs/w.dag -force -maxjobs 1 -usedagdir --interval 1", "ab"),
@@ -201,21 +277,23 @@ STORIES = {
         host, "several", "--interval 1 runs/w.dag -maxjobs 1 runs/v.dag -usedagdir", ["0.a", "0.b", "1.a"]
     ),
 }
+ONLY_ON_25 = {
+    "unparsed_with_categories": lambda host: unparsed(host, "categories", logging_as(TAGGED), "(D_ERROR) "),
+    "day_first": lambda host: formatted(host, "day-first", DAY_FIRST, r"\w+day \d+/\S+ \S+ \(D_ALWAYS"),
+    "in_seconds": lambda host: formatted(host, "seconds", IN_SECONDS, r"\d{10}\.\d{3} "),
+}
+CASES = {(name, version): story for name, story in STORIES.items() for version in ("23", "25")}
+CASES.update({(name, "25"): story for name, story in ONLY_ON_25.items()})
 
 
 @pytest.fixture(scope="module")
 def outcomes(hosts):
     """Side by side, since most of their time is spent waiting."""
-    with ThreadPoolExecutor(2 * len(STORIES)) as each:
-        return {
-            (name, version): each.submit(story, host)
-            for name, story in STORIES.items()
-            for version, host in (("23", hosts.ap1), ("25", hosts.ap2))
-        }
+    with ThreadPoolExecutor(len(CASES)) as each:
+        return {case: each.submit(story, hosts.ap1 if case[1] == "23" else hosts.ap2) for case, story in CASES.items()}
 
 
-@pytest.mark.parametrize("version", ["23", "25"])
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize(("story", "version"), CASES)
 def test_story(outcomes, story, version):
     assert outcomes[story, version].exception() is None or outcomes[story, version].result()
 
@@ -244,12 +322,13 @@ def test_a_schedd_that_is_busy_just_after_the_dag_is_submitted_still_gets_one_re
     host = queues.ap1
     held_up = '#!/bin/sh\n/usr/bin/condor_submit_dag "$@"; touch submitted; until [ -e go ]; do sleep 0.1; done\n'
     dag = dag_in(host, "busy", {**dag_of({"only": shell("sleep 2")}), "condor_submit_dag": held_up})
+    telling = f'told() {{ PATH=$PWD:$PATH {MONITORED} "$@" 2>&1 | tee said; }} && told'
     with ThreadPoolExecutor() as background:
-        submitting = background.submit(dag.submit, f"PATH=$PWD:$PATH {MONITORED}")
+        submitting = background.submit(dag.submit, telling)
         wait_for(lambda: dag.run("ls").count("submitted"), "the DAG's submission")
         with frozen(host, "schedd"):
             dag.run("touch go")
-            time.sleep(25)
-    assert ("has to wait" in submitting.result().said, dag.verdict(), dag.nodes()["only"]["sampled"]) == (True, 0, True)
+            wait_for(lambda: "has to wait" in dag.run("cat said"), "the recorder to be put off")
+    assert (submitting.result().verdict(), dag.nodes()["only"]["sampled"]) == (0, True)
     recorders = f"-constraint 'JobBatchName == \"poolwatch-recorder+{dag.cluster}\"'"
     assert len(jobs.ads(dag.user, recorders, "JobStatus", tool="condor_history")) == 1

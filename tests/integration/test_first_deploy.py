@@ -1,11 +1,21 @@
-"""An admin's first run, on a pool with a job running."""
+"""An admin's first run, on a pool with a job running. The tests run in order."""
 
+import re
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
 from lab import ansible, jobs
-from lab.meddling import collector_reconfigured_at, daemon_pids, fingerprint
+from lab.meddling import (
+    CONFIG_D,
+    collector_reconfigured_at,
+    cron_hurried,
+    cron_stopped,
+    daemon_pids,
+    file_replaced,
+    fingerprint,
+)
 
 MANAGED = ("cm", "cm2", "ap1", "ap2", "ep1", "ep2")
 
@@ -19,8 +29,72 @@ def untouched(fresh):
     return each(fresh, fingerprint)
 
 
+def check(metrics_directory):
+    """With every feature on."""
+    return ansible.playbook(
+        "site.yml",
+        "--check",
+        "--diff",
+        poolwatch_jobs_mail=True,
+        poolwatch_ads_metrics=["textfile"],
+        poolwatch_ads_metrics_directory=metrics_directory,
+        poolwatch_limits_volumes=[{"name": "disk", "path": "/shared/volume1"}],
+    )
+
+
+def summary_of(run):
+    summary = run.output[run.output.index("poolwatch would change") :].partition("\nTASK [")[0]
+    print(summary)
+    return summary
+
+
+def test_one_check_names_every_missing_prerequisite_on_every_host(fresh, untouched):
+    packages = "/usr/lib/python3/dist-packages"
+    with ExitStack() as trouble:
+        for host, package in (
+            (fresh.cm, "htcondor2"),
+            (fresh.cm, "jinja2"),
+            (fresh.cm2, "jinja2"),
+            (fresh.ap1, "htcondor2"),
+        ):
+            trouble.enter_context(file_replaced(host, f"{packages}/{package}/__init__.py", "raise ImportError"))
+        trouble.enter_context(cron_stopped(fresh.cm2))
+        trouble.enter_context(file_replaced(fresh.ep1, f"{CONFIG_D}/zz-late", "STARTD_ATTRS = A\nCLAIM_WORKLIFE = 9\n"))
+        trouble.enter_context(file_replaced(fresh.ap2, f"{CONFIG_D}/zz-late", "SUBMIT_ATTRS = Other\n"))
+        trouble.callback(fresh.cm.run, "chmod a+x /usr/sbin/sendmail")
+        fresh.cm.run("chmod a-x /usr/sbin/sendmail")
+        run = check("/nowhere")
+    listed = [" ".join(each.split()) for each in re.split(r"\n +\d+\. ", summary_of(run))[1:]]
+    expected = {
+        "install the bindings": "cm, ap1",
+        "install python3-jinja2": "cm, cm2",
+        "install a mail server": "cm",
+        "no directory /nowhere": "cm, cm2",
+        "cron is not running": "cm2",
+        "zz-late, line 1 overrides STARTD_ATTRS": "ep1",
+        "zz-late, line 2 overrides CLAIM_WORKLIFE": "ep1",
+        "zz-late, line 1 overrides SUBMIT_ATTRS": "ap2",
+    }
+    named = {
+        said: sorted(host for each in listed if said in each for host in re.match("On (.*?):", each)[1].split(", "))
+        for said in expected
+    }
+    assert named == {said: sorted(hosts.split(", ")) for said, hosts in expected.items()}
+    assert (run.status, run.hosts_with("failed")) == (2, set(MANAGED) - {"ep2"})
+
+
 def test_check_mode_shows_the_changes_and_writes_nothing(fresh, untouched):
-    run = ansible.playbook("site.yml", "--check", "--diff").checked()
+    run = check("/srv").checked()
+    summary = summary_of(run)
+    _, managers, access_points, execute_points, not_tried = (" ".join(each.split()) for each in summary.split("\n\n"))
+    assert "Reconfigured: collector, negotiator (on 1) " in managers
+    assert "as poolwatch: ads, limits, load, machines, metrics, notify, pool, usage " in managers
+    assert "as root: limits-apply " in managers
+    assert "99_poolwatch-dag.conf, 99_poolwatch-history.conf, 99_poolwatch-submit.conf " in access_points
+    assert "Reconfigured: schedd For jobs: [new] New jobs record Machine, OpSysAndVer, SLOT_INFO" in access_points
+    assert "Reconfigured: startd For jobs: [new] A slot that ran a job with a limit (disk)" in execute_points
+    assert (len(summary.splitlines()) < 60, not_tried.startswith("Not tried")) == (True, True)
+    assert re.findall(r"TASK \[.*(waits for cron|has published|user's job)", run.output) == []
     assert run.hosts_with("changed") == set(MANAGED)
     assert run.says("+SUBMIT_ATTRS = $(SUBMIT_ATTRS) JobMachineAttrs JobMachineAttrsHistoryLength")
     assert run.says("+* * * * * poolwatch /usr/local/bin/poolwatch ads publish")
@@ -57,7 +131,8 @@ def deployed(fresh):
     alice = fresh.ap1.as_user("alice")
     job = jobs.start(alice, **jobs.WANTS_GPU)
     pids = each(fresh, daemon_pids)
-    run = ansible.playbook("site.yml", poolwatch_attrs_canary=True, poolwatch_attrs_canary_user="bob").checked()
+    with cron_hurried(and_accounts=True):  # the central managers' keeps the true time
+        run = ansible.playbook("site.yml", poolwatch_attrs_canary=True, poolwatch_attrs_canary_user="bob").checked()
     return SimpleNamespace(job=job, pids=pids, run=run)
 
 

@@ -1,4 +1,4 @@
-"""Each way of installing, tried outside the checkout."""
+"""Each way of installing, tried outside the checkout. The tests run in order."""
 
 import json
 import shutil
@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lab import ansible, jobs
+from lab import ansible, jobs, terminal
 from lab.dag_cases import dag_of, described
 from lab.dags import Dag
+
+COMPLETION = "/usr/local/share/bash-completion/completions/poolwatch"
 
 
 def run(*command, cwd=None):
@@ -54,10 +56,19 @@ def test_a_tarball_deploys_from_an_ini_inventory(hosts, repository, tmp_path):
     access.write_text(access.read_text().partition("\npoolwatch_")[0])
     assert playbook("-i", "hosts.ini", "poolwatch.htcondor.site", "--skip-tags=verify").hosts_with("changed") == {"cm2"}
     assert (
-        hosts.cm2.run("condor_config_val SYSTEM_JOB_MACHINE_ATTRS") == "Cpus,SlotWeight Arch OpSys GLIDEIN_ResourceName"
+        hosts.cm2.run("condor_config_val SYSTEM_JOB_MACHINE_ATTRS")
+        == "Cpus,SlotWeight Arch OpSys GLIDEIN_ResourceName PoolwatchCgroups GPUs_DeviceName"
     )
     assert hosts.cm2.run("poolwatch ads publish 2>&1") == ""
+    assert hosts.cm2.succeeds(f"test -f {COMPLETION}")
     assert playbook("-i", "hosts.ini", "poolwatch.htcondor.remove").hosts_with("changed") == {"cm2"}
+    assert not hosts.cm2.succeeds("ls -d /usr/local/share/bash-completion")
+
+
+def test_a_user_presses_tab_on_an_access_point(hosts):
+    typed = f"python3 - {COMPLETION} 'poolwatch wh' 'poolwatch dag rep' 'poolwatch load -allu'"
+    completed = hosts.ap1.as_user("alice").run(typed, Path(terminal.__file__).read_text())
+    assert json.loads(completed) == ["poolwatch why ", "poolwatch dag report ", "poolwatch load -allusers "]
 
 
 @pytest.mark.long
@@ -79,7 +90,7 @@ def test_a_git_url_deploys_and_a_role_in_anothers_playbook_is_rolled_back(hosts,
     assert hosts.cm.run("condor_status -pool cm ep2.pool.test -af Mine") == "1"
     assert playbook(*ansible.INVENTORY, "own.yml", "--tags=mine", "--check", "--diff").says("+Mine = 2")
     playbook(*ansible.INVENTORY, "poolwatch.htcondor.rollback", "--limit=ep2")
-    assert hosts.ep2.run("condor_config_val -startd STARTD_ATTRS").split()[-1] == "SLOT_INFO"
+    assert hosts.ep2.run("condor_config_val -startd STARTD_ATTRS").split()[-1].startswith("Poolwatch")
 
 
 @pytest.mark.long
@@ -126,6 +137,7 @@ def test_a_researcher_installs_with_pip_and_needs_no_admin(queues, repository, t
         "import runpy, sys; sys.path[0] = 'own'; sys.argv[1:] = ['--version']; runpy.run_path('own/bin/poolwatch', run_name='__main__')",
         cwd=tmp_path,
     ).startswith("poolwatch 0.")
+    assert "complete " in (tmp_path / "own/share/bash-completion/completions/poolwatch.bash").read_text()
     bob = queues.ap1.as_user("bob")
     bob.run("rm -rf own; base64 -d | tar xz", run("sh", "-c", "tar cz own | base64", cwd=tmp_path))
     own = "PYTHONPATH=/home/bob/own python3 -m poolwatch"

@@ -1,7 +1,8 @@
-"""Concurrency limits on a real negotiator. Only the licence tools are stand-ins."""
+"""Concurrency limits on a real negotiator. Only the licence tools are stand-ins. The tests run in order."""
 
 import json
 import re
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from lab import ansible, jobs, lmutil
 from lab.jobs import IDLE, RUNNING, custom_ads
 from lab.limits import becomes, cycles_pass, in_force
-from lab.meddling import CONFIG_D, cron_stopped, disk_full, frozen, site_config
+from lab.meddling import CONFIG_D, cron_stopped, disk_full, file_replaced, frozen, site_config
 from lab.topology import VOLUMES
 from lab.waiting import wait_for
 
@@ -68,6 +69,23 @@ def history(manager, name):
     return manager.as_user("nobody").json(f"poolwatch limits explain {name} --since 1d --json")["limits"][0]["history"]
 
 
+def alarms(host):
+    """What `health` says of each limit."""
+    found = json.loads(host.as_user("nobody").attempt("poolwatch health --json").stdout)["findings"]
+    said = {each["subject"][6:]: each["message"] for each in found if each["subject"].startswith("limit ")}
+    print(f"{host.host}: {said}")
+    return said
+
+
+def shown(shell, command):
+    print(text := shell.run(command))
+    return " ".join(text.split())
+
+
+def follow(manager, message):
+    manager.run(re.search("`(.+?)`", message)[1])
+
+
 @pytest.fixture(scope="module")
 def pool(hosts):
     """Only the tests run cycles on cm."""
@@ -97,6 +115,87 @@ def tidy(pool):
 
 def test_a_new_limit_begins_with_its_first_figure_or_else_its_floor(pool):
     assert [in_force(pool, name) for name in ("careful", "far.disk", "arcinfo", "spare")] == [1000, 900 * 1024, 9, 3]
+    ((name, said),) = alarms(pool.cm).items()
+    assert (name, "floor of 3, because its probe on cm.pool.test fails (nothing is mounted" in said) == ("spare", True)
+
+
+def test_a_full_volume_is_named_until_it_has_room(pool, tidy):
+    alice = pool.ap1.as_user("alice")
+    pool.cm.run("mount -t tmpfs -o size=8m tmpfs /mnt/spare; cat /dev/zero > /mnt/spare/filler || true")
+    try:
+        since = cycle(pool)["spare"]["FullSince"]
+        job = jobs.submit(alice, concurrency_limits="spare:10")
+        full = "has had no room for a job since .*, because /mnt/spare on cm.pool.test is full"
+        assert re.search(f"{full}. Delete files there", alarms(pool.ap1)["spare"])
+        assert re.search(full, shown(alice, "poolwatch limits explain spare"))
+        assert re.search(f"{full}. Fix: Delete files from /mnt/spare", shown(alice, f"poolwatch why {job}"))
+        assert cycle(pool)["spare"]["FullSince"] == since
+        pool.cm.run("rm /mnt/spare/filler")
+        cycle(pool)
+        jobs.wait_until(alice, job, RUNNING)
+        assert [alarms(host) for host in (pool.cm, pool.cm2)] == [{}, {}]
+    finally:
+        pool.cm.run("umount /mnt/spare")
+
+
+def test_a_line_that_overrides_a_limit_is_named_and_its_value_is_what_all_report(pool):
+    site = f"{CONFIG_D}/zz-site.conf"
+    lines = "CAREFUL_LIMIT = 5000\nNEGOTIATOR.RENDER_LIMIT = 12\nPOOLWATCH_LIMIT_FAR__DISK = 1\n"
+    with file_replaced(pool.cm, site, lines):
+        licences(pool, 9)  # so that poolwatch's own reconfig puts them in force
+        cycle(pool)
+        becomes(pool, "careful", 5000)
+        for said in map(alarms, (pool.cm, pool.ap2)):
+            for line, (name, value) in enumerate({"careful": 5000, "render": 12, "far.disk": 1}.items(), start=1):
+                assert f"the negotiator has {value}, from {site}, line {line}. Remove that line" in said[name]
+        ad = cycle(pool)["careful"]
+        assert (ad["Limit"], ad["InForce"], ad["SetAt"]) == (1000, 5000, f"{site}, line 1")
+        with frozen(pool.cm, "negotiator"):  # as in a long cycle
+            assert alarms(pool.cm)["careful"].count(f"the negotiator has 5000, from {site}, line 1") == 1
+        for manager in (pool.cm, pool.cm2):
+            assert 'limit_applied{limit="careful",kind="volume"} 5000\n' in manager.run("poolwatch metrics")
+        logged = shown(pool.cm, "journalctl --sync; journalctl -t poolwatch -o cat | grep ^limits-apply | tail -1")
+        assert f"careful 5000 (not poolwatch's: {site}, line 1), hopeful 1000" in logged
+        explained = shown(pool.cm, "poolwatch limits explain careful --since 1h")
+        assert re.search(f"now: 5000 .*line 1. Fix: Remove.* to 4.9G.* overridden .*, last by {site}", explained)
+    licences(pool, 10)
+    follow(pool.cm, said["careful"])
+    becomes(pool, "careful", 1000)
+    assert alarms(pool.cm).keys() <= {"spare"}
+    assert "DiffersSince" not in cycle(pool)["careful"]
+
+
+def test_limits_that_the_negotiator_has_lost_are_named_once_that_lasts(pool):
+    memory = "/var/lib/poolwatch/limits-differences.json"
+    cycle(pool)
+    with file_replaced(pool.cm, f"{CONFIG_D}/99_poolwatch-limits.conf", None):
+        pool.cm.run("condor_reconfig -daemon negotiator")
+        becomes(pool, "careful", None)
+        cycle(pool)
+        assert "careful" not in alarms(pool.cm)  # as for a moment in a deploy
+        remembered = pool.cm.json(f"cat {memory}")
+        remembered["seen"]["careful"][1] -= 180
+        pool.cm.write(memory, json.dumps(remembered))
+        cycle(pool)
+        assert "the negotiator has no limit. Run site.yml" in alarms(pool.cm)["careful"]
+    pool.cm.run("condor_reconfig -daemon negotiator")
+    becomes(pool, "careful", 1000)
+    assert "careful" not in alarms(pool.cm)
+
+
+def test_a_feature_that_the_server_lacks_fails_the_run_before_anything_changes(pool):
+    arcinfo, *others = LIMITS["poolwatch_limits_licenses"]
+    mistyped = [{**arcinfo, "feature": "ARC/INF"}, *others]
+    for options in (["--check"], []):
+        run = ansible.deploy(
+            "--limit=cm", "--tags=limits", *options, **{**LIMITS, "poolwatch_limits_licenses": mistyped}
+        )
+        assert run.says("arcinfo: the report has no feature ARC/INF (the nearest that it has: ARC/INFO)"), run
+        assert (run.hosts_with("failed"), run.hosts_with("changed")) == ({"cm"}, set()), run
+    pool.cm.write("/tmp/limits.json", json.dumps({"licenses": mistyped}))
+    with file_replaced(pool.cm, lmutil.REPORT, "Error getting status: Cannot connect to license server. (-15,570)\n"):
+        (warning,) = pool.cm.json("poolwatch limits check --config /tmp/limits.json --json")["unchecked"]
+    assert "limit arcinfo could not be checked: Error getting status" in warning
 
 
 def test_another_host_probes_once_for_every_central_manager(pool):
@@ -106,6 +205,44 @@ def test_another_host_probes_once_for_every_central_manager(pool):
         assert (ad["Machine"], ad["Limit"]) == ("ep2.pool.test", 900 * 1024)
     cycle(pool)
     becomes(pool, "far.disk", 900 * 1024)
+
+
+def test_the_negotiator_is_reconfigured_only_for_a_change_that_matters_or_a_near_expiry(pool, tidy):
+    def reconfigs():
+        """The negotiator has taken any signal by the time it answers."""
+        in_force(pool, "careful")
+        return int(pool.cm.attempt("grep -c 'Got SIGHUP' /var/log/condor/NegotiatorLog").stdout)
+
+    def after_using(megabytes, **settings):
+        before = reconfigs()
+        pool.cm.run(f"rm -f {VOLUME}/used; head -c {megabytes}M /dev/zero > {VOLUME}/used")
+        limit = cycle(pool, **settings)["careful"]["Limit"]
+        becomes(pool, "careful", limit)
+        return limit, reconfigs() - before
+
+    def expiry():
+        return int(re.search(r"< (\d+)", pool.cm.run("condor_config_val -negotiator careful_LIMIT"))[1])
+
+    after_using(100, lifetime=3600)
+    assert [after_using(used, lifetime=3600) for used in (100, 101, 105, 98, 110)] == [
+        (900, 0),
+        (882, 1),
+        *[(882, 0)] * 3,
+    ]
+    explained = pool.cm.run("poolwatch limits explain careful")
+    assert re.search(r"- +8 .* withheld.*\n += +882 .*\n.*\n +in the negotiator now: 882", explained), explained
+    assert history(pool.cm, "careful")["periods"][-1]["limit"] == 882
+    assert [after_using(used, lifetime=3600) for used in (600, 1000, 0)] == [(400, 1), (0, 1), (1000, 1)]
+    licences(pool, 10, ("desk7", 1))
+    assert (after_using(0, lifetime=3600), in_force(pool, "arcinfo")) == ((1000, 1), 8)
+
+    licences(pool, 10)
+    pool.ep2.run("poolwatch limits publish")
+    after_using(0, lifetime=60)
+    first = expiry()
+    wait_for(lambda: time.time() > first - 59, "a later second")
+    assert (after_using(0, lifetime=60), expiry() > first) == ((1000, 1), True)
+    cycle(pool)
 
 
 def test_a_limit_cannot_move_to_a_host_that_the_run_leaves_out(pool):
@@ -191,7 +328,7 @@ def test_a_seat_is_subtracted_once_and_a_lowered_limit_holds_on_a_reused_claim(p
 def test_the_other_formats_set_limits_and_the_record_counts_the_jobs_that_wait(pool, tidy):
     names = ("render", "mesh", "dongle")
     claims = ", ".join(f"{name}:2" for name in (*names, "trial"))
-    jobs.start(pool.ap1.as_user("alice"), concurrency_limits=claims, requirements='Machine == "ep1.pool.test"')
+    holder = jobs.start(pool.ap1.as_user("alice"), concurrency_limits=claims, requirements='Machine == "ep1.pool.test"')
     other_licences(pool, 6, ("desk7", 3), ("EP1", 2))
     ads = wait_for(lambda: (ads := cycle(pool))["render"]["Claimed"] and ads, "the claim")
     assert [(ads[name]["Covered"], ads[name]["Limit"]) for name in names] == [(2, 3)] * 3
@@ -215,6 +352,18 @@ def test_the_other_formats_set_limits_and_the_record_counts_the_jobs_that_wait(p
     elsewhere = pool.ap1.as_user("alice").attempt("poolwatch limits explain render --since 1d")
     assert (elsewhere.returncode, "run this on cm" in elsewhere.stderr, "issued" in elsewhere.stdout) == (1, True, True)
 
+    def stalled():
+        pool.cm.run("poolwatch load publish --config /tmp/load.json")
+        return custom_ads(pool.cm, "StalledJob", f'JobId == "{holder}.0"')
+
+    pool.cm.write("/tmp/load.json", json.dumps({"stalled_minutes": 0.01}))
+    wait_for(stalled, "the holder to stall")
+    told = shown(pool.ap2.as_user("bob"), "poolwatch limits explain render")
+    assert re.search(rf"STALLED alice@pool.test {holder}.0 ap1.pool.test ep1.pool.test 2 \w+ \d+s held outside", told)
+    assert "USER HOST SEATS someone desk7 3 waiting" in told
+    waiters = re.findall(r"(\w+)@pool.test (\d) \d+\.0 (ap\d).pool.test (\d) (yes|no)", told)
+    assert list(map(" ".join, waiters)) == ["alice 2 ap1 2 no", "alice 2 ap2 2 no", "bob 1 ap2 1 yes"]
+
     trial = {"name": "trial", "feature": "render", "format": "rlm", "server": lmutil.RLM_SERVER, "reserve": 2}
     cycle(pool, shadow=True, licenses=[*LIMITS["poolwatch_limits_licenses"], trial])
     assert "would have waited for it" in (said := pool.cm.run("poolwatch limits explain trial --since 1h"))
@@ -236,6 +385,22 @@ def test_a_claim_that_would_be_misread_is_refused_and_the_advised_line_runs(pool
     advised = re.search("concurrency_limits = (.*)", refusal("other:x, far.disk:10M"))[1]
     assert advised == "far.disk:10240,other:x"
     jobs.start(alice, concurrency_limits=advised)
+
+
+def test_why_points_out_a_claim_that_is_one_slip_from_a_limit(pool, tidy):
+    cycle(pool)
+    users = [host.as_user("alice") for host in (pool.ap1, pool.ap2)]
+    slipped = [jobs.submit(user, concurrency_limits="carefull:5000, other") for user in users]
+    for user, job in zip(users, slipped):
+        jobs.wait_until(user, job, RUNNING)
+        for words in ("", job):
+            told = shown(user, f"poolwatch why {words}")
+            assert (
+                f"{job}.0 on {user.host}.pool.test, claims carefull. No limit is called carefull, so HTCondor" in told
+            )
+    advised = re.search("`concurrency_limits = (.*?)`", told)[1]
+    answer = users[1].json(f"poolwatch why --json {jobs.submit(users[1], concurrency_limits=advised)}")
+    assert (answer["causes"][0]["kind"], answer["mistyped_claims"]) == ("concurrency_limit", [])
 
 
 def test_a_limit_that_is_switched_off_or_overrun_is_reported(pool, tidy):
@@ -265,7 +430,8 @@ def test_a_full_state_directory_is_named_and_costs_no_ad_and_no_limit(pool, tidy
     full = "cannot write in /var/lib/poolwatch (No space left on device): free some space there"
     assert [(done.returncode, full in done.stderr) for done in said] == [(0, True), (0, False), (0, True)]
     assert (ads["careful"]["Limit"], ads["exact"]["Limit"], full in ads["exact"]["Doubts"][0]) == (1000, 1000, True)
-    assert all(f"{job}@cm.pool.test: {full}" in health.stdout for job in ("ads", "load", "limits"))
+    warned = health.stdout.replace(RECORD, "/var/lib/poolwatch")  # if the record's last block was full too
+    assert all(f"{job}@cm.pool.test: {full}" in warned for job in ("ads", "load", "limits")), warned
 
 
 @pytest.mark.long
@@ -365,6 +531,21 @@ def test_a_limit_falls_to_its_floor_by_itself(pool, tidy):
     cycles_pass(pool)
     assert sorted(jobs.statuses(alice, cluster)) == [IDLE, IDLE, RUNNING]
 
+    fell = r"fell to its floor of 1 at [\d: -]+, because "
+    silent = f"{fell}no probe has reported since"
+    assert re.search(f"{silent} .*Start cron on cm.pool.test", alarms(pool.cm)["arcinfo"])
+    assert re.search(silent, shown(alice, "poolwatch limits explain arcinfo"))
+    assert re.search(f"{silent} .* Fix: Tell the pool's admin", shown(alice, f"poolwatch why {cluster}"))
+    with file_replaced(pool.cm, lmutil.REPORT, None):
+        cycle(pool, lifetime=12)
+    assert re.search(f"{fell}its probe on cm.pool.test fails .*No such file", alarms(pool.ap1)["arcinfo"])
+    pool.cm.run("poolwatch limits publish")
+    said = alarms(pool.cm)["arcinfo"]
+    assert re.search(f"{fell}`limits apply` has not given", said)
+    follow(pool.cm, said.partition(". Run ")[2])
+    becomes(pool, "arcinfo", 9)
+    assert "arcinfo" not in alarms(pool.cm)
+
 
 def test_a_forged_ad_can_put_only_a_clamped_number_in_the_configuration(pool):
     licences(pool, 10)
@@ -401,7 +582,7 @@ def test_shadow_mode_publishes_and_applies_nothing(pool):
     ansible.deploy("--tags=limits", **LIMITS, poolwatch_limits_shadow=True).checked()
     wait_for(lambda: not pool.cm2.succeeds("pgrep -f '[l]imits apply'"), "cron's `apply` to notice", timeout=10)
     assert cycle(pool)["careful"]["Limit"] == 1000
-    assert in_force(pool, "careful") is None
+    assert (in_force(pool, "careful"), alarms(pool.cm)) == (None, {})
     assert "shadow mode" in pool.cm.run("poolwatch limits explain careful")
     assert pool.ep1.run("condor_config_val -startd CLAIM_WORKLIFE") == "900"
     assert "Poolwatch" not in pool.ap1.attempt("condor_config_val -schedd SUBMIT_REQUIREMENT_NAMES").stdout

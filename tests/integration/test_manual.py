@@ -1,4 +1,4 @@
-"""Every command of the manual and of the demo, as it is printed, on the demo's pool. The tests run in order."""
+"""The manual's and the demo's commands on hosts, as they are printed, on the demo's pool. The tests run in order."""
 
 import re
 
@@ -52,11 +52,3 @@ def test_the_reference_has_every_attribute_of_the_ads(pages):
     named = {name for ad in ads for name in (*ad, ad["MyType"]) if not of_the_collector.fullmatch(name)}
     assert len({ad["MyType"] for ad in ads}) >= 8
     assert {name for name in named if f"`{re.sub('Last(Day|Week)$', '', name)}`" not in reference} == set()
-
-
-@pytest.mark.long
-def test_each_playbook_in_the_manual_succeeds(pages):
-    commands = [each for text in pages.values() for each in transcripts.commands(text) if each.is_on_the_controller]
-    assert all(reader.typed(command) for command in dict.fromkeys(commands))
-    tutorial, puppet = dict(reader.of_the_controller()).values()
-    assert ("ep1.pool.test rack 9" in tutorial, "puppet_purges" in puppet or "Puppet purges" in puppet) == (True, True)

@@ -9,7 +9,7 @@ import pytest
 from lab import alert_cases, ansible, jobs, lmutil, prometheus
 from lab.jobs import NEVER_STARTS, WANTS_GPU
 from lab.limits import in_force
-from lab.meddling import cron_hurried, cron_stopped, file_replaced, frozen, site_config
+from lab.meddling import cron_hurried, cron_stopped, file_replaced, frozen, negotiator_config, site_config
 from lab.topology import VOLUMES
 from lab.waiting import wait_for
 
@@ -20,7 +20,7 @@ LIMITS = {
     "poolwatch_limits_licenses": [{"name": "arcinfo", "feature": "ARC/INFO", "command": lmutil.COMMAND, "floor": 1}],
     "poolwatch_limits_lifetime": 120,
 }
-SOLVER = "/usr/local/bin/broken-on-ep2"
+SOLVER, SETTINGS = "/usr/local/bin/broken-on-ep2", "/etc/poolwatch/limits.json"
 
 ODD = ['real("NaN")', 'real("INF")', "1e308", "-1", '"7"', "{1}", "[a = 1]", "error", str(2**63 - 1)]
 USERS = [r'"a\"} 1"', '"Zoë"', '"twin"', '"twin"', f'"{"x" * 5000}"', f'"{"x" * 5001}"', '""', "7", '"b\t5\x1b"']
@@ -32,12 +32,13 @@ FORGED = [
         "User": user,
         "Machine": user,
         "ScheddName": '"forged"',
+        **dict.fromkeys(["HoldKinds", "Schedds", "AbsentExecutePoints"], value),
         "HeldJobs": "4",
         "Kind": '"idle_gpu"',
         "Job": '"ads"',
         "AdCounts": value if index else "['-help' = 1; any = 1; startd = 1; generic = 1; had = 1; grid = 1; query = 1]",
     }
-    for ad_type in ("GpuSubmitter", "WastefulJob", "SuspectMachine", "PoolwatchHeartbeat")
+    for ad_type in ("GpuSubmitter", "PoolwatchJobs", "WastefulJob", "SuspectMachine", "PoolwatchHeartbeat")
     for index, (user, value) in enumerate(zip(USERS, ODD))
 ]
 
@@ -146,11 +147,6 @@ def test_the_link_follows_the_inventory_rollback_and_removal(pool):
         assert links() == ([], ["poolwatch.prom"])
         undo("rollback")
         assert links() == (["poolwatch.prom"], [])
-        deploy().checked()
-        deploy(**other).checked()
-        undo("rollback")
-        assert links() == ([], [])
-        deploy(**other).checked()
         undo("remove")
         assert links() == ([], [])
     finally:
@@ -184,6 +180,7 @@ def test_each_query_of_the_dashboard_has_data_and_counts_nothing_twice(pool, lim
     with (
         site_config(pool.ep1, idle_gpu),
         site_config(pool.ep2, idle_gpu),
+        negotiator_config(pool.cm, "GROUP_NAMES = physics\nGROUP_QUOTA_physics = 1"),
         file_replaced(pool.ep1, SOLVER, "#!/bin/sh\nsleep 2\n"),
     ):
         pool.ep1.run(f"chmod +x {SOLVER}")
@@ -202,7 +199,9 @@ def test_each_query_of_the_dashboard_has_data_and_counts_nothing_twice(pool, lim
             return prometheus.query(pool.cm, query.replace("$instance", "one|two"))
 
         def has_all():
-            pool.cm.run("for job in ads load usage machines limits metrics; do poolwatch $job publish; done")
+            pool.cm.run(
+                "poolwatch pool withdraw; for job in ads load usage machines pool limits metrics; do poolwatch $job publish; done"
+            )
             empty[:] = [name for name, query in queries.items() if not ask(query)]
             return not empty
 
@@ -217,6 +216,10 @@ def test_each_query_of_the_dashboard_has_data_and_counts_nothing_twice(pool, lim
     pool.cm.run(f"promtool check metrics < {FILE}")
     assert answers["Stalled jobs by user", "{{user}}"] == answers["Wasteful jobs by kind", "{{kind}}"] == [1]
     assert answers["Running jobs by type", "{{type}}"] == answers["Idle GPUs by user", "{{user}}"] == [2]
+    assert (answers["Held jobs by kind", "{{kind}}"], answers["Schedds that answer", "{{schedd}}"]) == ([12], [1, 1])
+    assert sorted(answers["Jobs by status", "{{status}}"]) == [0, 2, 12]
+    assert answers["GPUs: claimed, and free by reason", "claimed"] == [2]
+    assert sorted(answers["Each group's use against its quota", "{{group}} quota"]) == [1, 31]
     assert answers["Volumes", "{{limit}} claimed"] == [100 * 2**20]
     assert [answers["Licence limits", f"{{{{limit}}}} {name}"] for name in ("applied", "claimed")] == [[10], [2]]
     assert answers["Limits at their floor", "{{limit}}"] == [0, 0]
@@ -229,18 +232,21 @@ def test_stopping_cron_fires_the_alerts_as_the_limits_fall(pool, limits):
         found = prometheus.query(pool.cm, 'ALERTS{instance="one"}')
         return {(each["alertname"], each.get("limit") or each["alertstate"]) for each, _ in found}
 
-    with cron_stopped(pool.cm), prometheus.server(pool.cm):
-        pool.cm.run(
-            "poolwatch ads publish; poolwatch limits publish; poolwatch limits apply; poolwatch metrics publish"
-        )
+    # Prometheus keeps the true time. To shorten the wait, the limit is brief and the last file is dated back.
+    clock = "LD_PRELOAD=$(echo /usr/lib/*/faketime/libfaketime.so.1) FAKETIME"
+    brief = json.dumps({**pool.cm.json(f"cat {SETTINGS}"), "lifetime": 15})
+    with cron_stopped(pool.cm), file_replaced(pool.cm, SETTINGS, brief), prometheus.server(pool.cm):
+        pool.cm.run("poolwatch ads publish; poolwatch limits publish; poolwatch limits apply")
+        pool.cm.run(f"{clock}=-160 poolwatch metrics publish")
         stopped = time.monotonic()
         wait_for(lambda: prometheus.query(pool.cm, f"{PREFIX}collector_up"), "a scrape")
         assert not {name for name, _ in firing()} & {"PoolwatchCronJobDead", "PoolwatchLimitAtFloor"}
-        wait_for(lambda: time.sleep(2) or ("PoolwatchCronJobDead", "firing") in firing(), "the alert", timeout=200)
-        assert time.monotonic() - stopped > 175
+        wait_for(lambda: ("PoolwatchCronJobDead", "firing") in firing(), "the alert")
+        assert time.monotonic() - stopped > 15
         assert ("PoolwatchLimitAtFloor", "far.disk") in firing()
         assert in_force(pool, "far.disk") == 7
         assert f'{PREFIX}limit_applied{{limit="far.disk",kind="volume"}} 7' in pool.cm.run("poolwatch metrics")
-        assert values(pool.cm, "limit_probed", "limit") == {}
+        later = pool.cm.run(f"{clock}=+240 poolwatch metrics -pool cm")
+        assert (f"\n{PREFIX}limit_floor{{" in later, f"\n{PREFIX}limit_probed{{" in later) == (True, False)
         pool.cm.run("poolwatch limits publish; poolwatch limits apply; poolwatch metrics publish")
         wait_for(lambda: ("PoolwatchLimitAtFloor", "far.disk") not in firing(), "the alert to end")

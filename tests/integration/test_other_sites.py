@@ -23,7 +23,10 @@ NAMES = ("cm", "ap1", "ap2", "ep1")
 VARIABLES = {
     "poolwatch_limits_volumes": [{"name": "scratch", "path": "/shared/volume1", "unit": "MiB", "host": "ep1"}],
     "poolwatch_limits_licenses": [
-        {"name": "matlab", "command": ["/bin/sh", "-c", f"grep Uid /proc/$$/status > /tmp/uids; cat {lmutil.REPORT}"]}
+        {
+            "name": "matlab",
+            "command": ["/bin/sh", "-c", f"grep Uid /proc/$$/status > /tmp/uids-$(id -un); cat {lmutil.REPORT}"],
+        }
     ],
     "poolwatch_agent_mailto": "alice",
 }
@@ -69,6 +72,7 @@ def test_the_audit_says_what_would_not_work(pool, tmp_path):
         ("cannot_publish", None, "cm"),
         ("forced_container", 1, "ep1"),
         ("policy_reads_command", 2, "ep1"),
+        ("unmeasured_gpus", None, "ep1"),
     }
 
 
@@ -86,14 +90,18 @@ def test_site_yml_deploys_and_verifies_and_lets_nobody_do_more(pool):
         "poolwatch_attrs_canary_user": "bob",
         "poolwatch_attrs_canary_timeout": 60,
     }
-    with cron_hurried(pool.cm, pool.ep1):
+    with cron_hurried(pool.cm, pool.ep1, and_accounts=True):
         ansible.playbook("site.yml", **VARIABLES, **canary).checked()
     assert (in_force(pool, "scratch"), in_force(pool, "matlab")) == (1000, 4)
     assert jobs.custom_ads(pool.cm, "GpuSubmitter")["alice@pool.test"]["RunningJobs"] == 1
     assert jobs.ads(pool.ap1, pool.running, "JobStatus", "NumShadowStarts") == [{"JobStatus": 2, "NumShadowStarts": 1}]
     assert (each(pool, daemon_pids), each(pool, lambda host: host.run(SECURITY))) == (pids, pool.security)
     own = pool.cm.run("id -u poolwatch")
-    assert set(pool.cm.run("cut -f2- /tmp/uids; stat -c %u /var/lib/poolwatch/*").split()) == {own}
+    assert set(
+        pool.cm.run(
+            "cut -f2- /tmp/uids-poolwatch; [ ! -e /tmp/uids-root ] || echo 0; stat -c %u /var/lib/poolwatch/*"
+        ).split()
+    ) == {own}
 
 
 def test_a_limit_in_a_file_that_only_root_reads_holds_and_so_does_a_later_one(pool):
@@ -169,9 +177,7 @@ def test_jobs_are_sampled_wherever_the_sites_rules_allow_it(runs):
 
 
 def test_cron_mails_the_admin_and_names_the_full_disk(pool, runs):
-    assert "poolwatch: cannot write in /var/lib/poolwatch (No space left on device)" in pool.cm.run(
-        "cat /var/mail/alice"
-    )
+    assert pool.cm.run("cat /var/mail/alice").count("poolwatch: cannot write in /var/lib/poolwatch") == 1
 
 
 def test_load_shows_a_users_jobs_though_only_daemons_can_read_this_collector(pool):

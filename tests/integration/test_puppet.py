@@ -65,9 +65,10 @@ def test_the_audit_finds_each_fault_and_changes_nothing(pool):
         ("list_assigned", f"{CONFIG_D}/40-twice", 3, "ap2"),
         ("daemon_differs", f"{CONFIG_D}/40-twice", 5, "ap2"),
         ("unsupported_python", None, None, "cm2"),
+        ("unmeasured_gpus", None, None, "ep1", "ep2"),
         ("not_audited", None, None, "gone"),
     }
-    assert report["clean_hosts"] == ["ep2"]
+    assert report["clean_hosts"] == []
     assert run.checked().says("STARTD_ATTRS is assigned, which discards Cooled")
 
 
@@ -127,7 +128,7 @@ def test_coexisting_survives_puppets_next_run_and_rolls_back(pool):
         "Applied catalog" in said for said in on_each(pool, lambda host: host.run(puppet.AGENT), NAMES[1:]).values()
     )
     assert ansible.deploy("--limit=ap1,ep1").checked().hosts_with("changed") == set()
-    assert pool.ep1.run("condor_config_val STARTD_ATTRS") == "Rack Shelf, Busy SLOT_INFO"
+    assert pool.ep1.run("condor_config_val STARTD_ATTRS").startswith("Rack Shelf, Busy SLOT_INFO Poolwatch")
     ansible.playbook("playbooks/rollback.yml", LIMIT).checked()
     puppet.apply(pool.ep1)
     assert on_each(pool, state) == pool.before
@@ -156,7 +157,7 @@ def test_taking_over_waits_for_a_run_and_leaves_no_cycle_without_ads(pool):
         pool.ep1, puppet.MANIFEST + "file { '/etc/cron.d': recurse => true, purge => true, ignore => '[!p]*' }"
     )
     pool.cm.run("/usr/local/bin/old-ads; touch /run/slow")
-    with cron_hurried(pool.cm, pool.ep1), ThreadPoolExecutor() as background:
+    with cron_hurried(pool.cm, pool.ep1, and_accounts=True), ThreadPoolExecutor() as background:
         agent = background.submit(pool.cm.run, puppet.AGENT)
         wait_for(lambda: pool.cm.succeeds("pgrep -f '[w]hile .* /run/slow'"), "Puppet's run")
         variables = {

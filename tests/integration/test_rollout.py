@@ -1,15 +1,17 @@
-"""Batches, dead hosts, runs that are cut short, and rolling back."""
+"""Batches, dead hosts, runs that are cut short, rolling back, and changes by hand."""
 
 import json
 import os
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab import ansible, jobs
-from lab.meddling import CONFIG_D, collector_reconfigured_at, file_replaced
+from lab.limits import becomes
+from lab.meddling import CONFIG_D, collector_reconfigured_at, cron_hurried, cron_stopped, file_replaced, reconfigure
 from lab.waiting import wait_for
 
 
@@ -81,14 +83,80 @@ def test_two_collectors_are_never_reconfigured_in_the_same_second(hosts):
         before = second
 
 
+THREE = "--limit=cm,ap1,ep1"
+LIMITS = {
+    "poolwatch_limits_volumes": [{"name": "disk", "path": "/shared/volume1"}],
+    "poolwatch_ads_metrics": ["gangliad"],
+}
+
+
+@pytest.fixture(scope="module")
+def limited(hosts):
+    ansible.deploy(THREE, **LIMITS).checked()
+    return hosts
+
+
+def audit_and_verify(report):
+    with ThreadPoolExecutor() as both:
+        audit, verify = both.map(
+            lambda name: ansible.playbook(f"playbooks/{name}.yml", THREE, poolwatch_audit_report=str(report), **LIMITS),
+            ("audit", "verify"),
+        )
+    print(audit.checked().output[-6000:], verify.output[-8000:])
+    assert audit.hosts_with("changed") == verify.hosts_with("changed") == set()
+    findings = json.loads(report.with_suffix(".json").read_text())["findings"]
+    return [each for each in findings if each["kind"] != "unmeasured_gpus"], audit, verify
+
+
 @pytest.mark.long
-def test_a_converged_host_takes_few_remote_calls(hosts):
-    limits = {
-        "poolwatch_limits_volumes": [{"name": "disk", "path": "/shared/volume1"}],
-        "poolwatch_ads_metrics": ["gangliad"],
-    }
-    ansible.deploy("--limit=cm,ap1,ep1", **limits).checked()
-    run = ansible.playbook("site.yml", "--check", "-vvv", "--limit=cm,ap1,ep1", **limits).checked()
+def test_one_audit_and_one_verification_name_every_change_by_hand_until_their_fixes_are_followed(limited, tmp_path):
+    cm, ap1, ep1 = limited.cm, limited.ap1, limited.ep1
+    ours, late = f"{CONFIG_D}/99_poolwatch", f"{CONFIG_D}/zz-site.conf"
+    ep1.run(f"sed -i 's/rack 4/rack 9/' {ours}-slot.conf; rm {ours}-claims.conf")
+    ap1.run(f"sed -i 's/Length = 5/Length = 1/' {ours}-history.conf; echo MAX_JOBS_RUNNING=7 >> {ours}-dag.conf")
+    ap1.run(f"echo >> /opt/poolwatch/current/poolwatch/units.py; echo 'SUBMIT_REQUIREMENT_NAMES = None' > {late}")
+    cm.run(f"sed -i '$s/$/ eve@pool.test/' {ours}-collector.conf; sed -i 's/^[*]/7/' /etc/cron.d/poolwatch-usage")
+    cm.run(f"printf '# ours\\nDISK_LIMIT = 5000\\n' > {late}")
+    try:
+        for host in (cm, ap1, ep1):
+            host.run("condor_reconfig")
+            reconfigure(host)
+        becomes(limited, "disk", 5000)
+        with cron_stopped(cm):
+            findings, audit, verify = audit_and_verify(tmp_path / "edited")
+    finally:
+        ap1.run(f"rm {late}; condor_reconfig")
+        cm.run(f"sed -i 2d {late}; condor_reconfig; rm {late}")
+    with cron_hurried(cm, and_accounts=True):
+        ansible.deploy(THREE, **LIMITS).checked()
+        afterwards, clean_audit, clean_verify = audit_and_verify(tmp_path / "mended")
+    assert sorted((*each["hosts"], each["kind"], each["file"]) for each in findings) == [
+        ("ap1", "file_differs", f"{ours}-dag.conf"),
+        ("ap1", "file_differs", f"{ours}-history.conf"),
+        ("ap1", "file_differs", "/opt/poolwatch/current/poolwatch/units.py"),
+        ("ap1", "list_assigned", late),
+        ("ap1", "overridden_by_site", late),
+        ("cm", "file_differs", f"{ours}-collector.conf"),
+        ("cm", "file_differs", "/etc/cron.d/poolwatch-usage"),
+        ("cm", "limit_overridden", late),
+        ("ep1", "file_differs", f"{ours}-claims.conf"),
+        ("ep1", "file_differs", f"{ours}-slot.conf"),
+    ]
+    for run in (audit, verify):
+        assert run.says("the running negotiator has DISK_LIMIT = 5000")
+        assert run.says(f"Where: {late}, line 2 Hosts: cm Fix: remove that line, and run condor_reconfig")
+        assert run.says('`SLOT_INFO = "rack 9"` stands where site.yml writes `SLOT_INFO = "rack 4"`')
+    assert [each for each in findings if each["kind"] != "list_assigned" and not verify.says(each["message"])] == []
+    assert (verify.says("[cron_not_running]"), verify.says("[not_recorded]")) == (True, True)
+    assert verify.hosts_with("failed") == {"cm", "ap1", "ep1"}
+    assert (afterwards, clean_verify.checked().says("0 findings on 3 hosts")) == ([], True)
+    assert clean_audit.says(f"HTCondor: {cm.run('condor_config_val CONDOR_VERSION')} on 3 hosts Checked: Python;")
+    assert all(run.says("the limits in the running negotiator (on 1)") for run in (clean_audit, clean_verify))
+
+
+@pytest.mark.long
+def test_a_converged_host_takes_few_remote_calls(limited):
+    run = ansible.playbook("site.yml", "--check", "-vvv", THREE, **LIMITS).checked()
     calls = {name: run.output.count(f"<{name}> SSH: EXEC") for name in ("cm", "ap1", "ep1")}
-    assert run.hosts_with("changed") == set()
-    assert calls == {"cm": 9, "ap1": 5, "ep1": 1}
+    assert (run.hosts_with("changed"), run.says("poolwatch would change 0 of 3 hosts")) == (set(), True)
+    assert calls == {"cm": 8, "ap1": 7, "ep1": 1}

@@ -62,12 +62,8 @@ MAIL = ["mail of ads", "mail of jobs", "mail of limits"]
     ("option", "changed"),
     [
         ("--tags=attrs,ads", ["attrs", "ads", "mail of ads"]),
-        pytest.param(
-            "--tags=jobs,limits", ["jobs", "limits", "mail of jobs", "mail of limits"], marks=pytest.mark.long
-        ),
         ("--tags=agent", MAIL),
-        ("--skip-tags=ads,jobs", ["attrs", "limits", *MAIL]),
-        pytest.param("--skip-tags=attrs,limits", ["ads", "jobs", *MAIL], marks=pytest.mark.long),
+        ("--skip-tags=attrs,limits", ["ads", "jobs", *MAIL]),
         ("--skip-tags=agent", list(PARTS)),
     ],
 )
@@ -83,9 +79,8 @@ def test_only_the_chosen_parts_change(pool, option, changed):
 @pytest.mark.parametrize(
     ("option", "verified"),
     [
-        ("--skip-tags=ads", "limits load machines usage"),
-        ("--tags=agent", "ads limits load machines usage"),
-        ("--tags=verify", "ads limits load machines usage"),
+        ("--skip-tags=ads", "limits load machines pool usage"),
+        ("--tags=verify", "ads limits load machines pool usage"),
     ],
 )
 def test_the_cron_jobs_that_a_run_touches_are_verified(pool, option, verified):

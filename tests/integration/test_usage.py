@@ -20,14 +20,14 @@ def submitted(user, name, requests, queue):
 
 
 def story(host):
-    """Twenty small jobs and a large one give advice, by which the large one is then run."""
+    """Many small jobs and a large one give advice, by which the large one is then run."""
     user = host.as_user("bob")
     user.run("cat > holds; chmod +x holds", HOLDS)
-    sizes = f"arguments = $(size) {SECONDS}\nqueue size in {LARGE}{f' {SMALL}' * 20}"
+    sizes = f"arguments = $(size) {SECONDS}\nqueue size in {LARGE}{f' {SMALL}' * 39}"
     cluster = submitted(user, "first", "request_memory = 700", sizes)
     jobs.finished(user, cluster, timeout=150)
     found = wait_for(
-        lambda: (data := user.json(f"poolwatch usage {cluster} --json"))["total"]["jobs"] == 21 and data, "jobs"
+        lambda: (data := user.json(f"poolwatch usage {cluster} --json"))["total"]["jobs"] == 40 and data, "jobs"
     )
     said = user.run(f"poolwatch usage {cluster}")
     lines = "\n".join(line.strip() for line in said.splitlines() if line.startswith("    "))
@@ -59,7 +59,7 @@ def test_hours_are_those_of_the_jobs(run):
     assert (total["core_hours_requested"], total["memory_gb_hours_requested"]) == pytest.approx(
         (hours, hours * 700 / 1024)
     )
-    held = (20 * SMALL + LARGE) / 21 + 9  # with Python itself
+    held = (39 * SMALL + LARGE) / 40 + 9  # with Python itself
     assert total["memory_gb_hours_used"] == pytest.approx(hours * held / 1024, rel=0.2)
 
 
@@ -83,13 +83,14 @@ def test_every_source_gives_the_same(hosts, run):
     elsewhere = hosts.cm.as_user("alice")
     assert total(elsewhere, f"{run.cluster} -name {run.host.host}.pool.test") == run.found["total"]
     logged = run.user.json("poolwatch usage --file first.log --json")["groups"][0]
-    assert (logged["jobs"], logged["advice"]["request_memory_mb"]) == (21, 100)
+    assert (logged["jobs"], logged["jobs_failed"]) == (40, 0)
+    assert logged["core_hours_requested"] == pytest.approx(run.found["total"]["core_hours_requested"], rel=0.2)
 
 
 def test_the_pools_jobs_are_grouped_by_a_recorded_attribute(hosts, stories):
     ours = """-constraint 'JobSubmitFile =?= "first.sub" && QDate > time() - 600'"""
     found = hosts.cm.as_user("bob").json(f"poolwatch usage -global {ours} --by SLOT_INFO --json")
-    assert [(each["name"], each["jobs"] % 42) for each in found["groups"]] == [("rack 4", 0)]
+    assert [(each["name"], each["jobs"] % 80) for each in found["groups"]] == [("rack 4", 0)]
 
 
 def published(hosts, schedd):
@@ -134,6 +135,7 @@ def test_a_dead_schedds_figures_are_unknown_and_come_back_whole(hosts, stories):
 
 @pytest.mark.long
 def test_a_schedd_that_gives_only_part_of_its_history_or_none_is_told(hosts, stories):
+    jobs.finished(bob := hosts.ap1.as_user("bob"), jobs.submit(bob, 3, arguments="0"))
     with site_config(hosts.ap1, "HISTORY_HELPER_MAX_HISTORY = 3"):
         done = hosts.cm.attempt("poolwatch usage -allusers -name ap1.pool.test")
     assert (done.returncode, "only its last 2 jobs" in done.stderr) == (1, True), done

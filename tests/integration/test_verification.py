@@ -2,8 +2,9 @@
 
 import pytest
 
-from lab import ansible
+from lab import ansible, jobs
 from lab.meddling import CONFIG_D, cron_job_paused, cron_stopped, file_replaced, reconfigure
+from lab.waiting import wait_for
 
 pytestmark = pytest.mark.long
 
@@ -39,6 +40,7 @@ def test_site_yml_refuses_a_wrong_token(hosts, foreign_token):
         set(),
     )
     assert foreign_token not in run.output
+    assert len(run.output.partition("reason: refused")[2].splitlines()) < 15, "the message is on the last screen"
 
 
 def test_a_cycle_that_breaks_is_a_failure_of_the_program(hosts):
@@ -70,6 +72,14 @@ def test_an_identity_that_the_collector_does_not_allow_is_refused(hosts):
         reconfigure(hosts.cm2)
     assert reason == "refused"
     assert "ALLOW_DAEMON_COLLECTOR" in message
+
+
+@pytest.mark.parametrize("manager", ["cm", "cm2"])
+def test_a_host_with_no_collector_finds_an_ad_that_only_one_has_at_the_first_look(hosts, manager):
+    ad = f'MyType = "Lone"\nName = "{manager}"\n'
+    hosts.cm.run(f"condor_advertise -pool {manager} UPDATE_AD_GENERIC -", ad)
+    wait_for(lambda: jobs.custom_ads(getattr(hosts, manager), "Lone"), "the ad")
+    assert verdict("ep1", type="Lone", constraint=f'Name == "{manager}"', timeout=0) == (None, None)
 
 
 def test_a_stopped_cron_fails_even_after_a_good_cycle_by_hand(hosts):

@@ -1,18 +1,25 @@
-"""Wasteful jobs, and the digests that exim delivers of them. Only the GPUs' readings are made up."""
+"""Wasteful jobs, and the digests that exim delivers of them. Only the GPUs' readings are made up. The tests run in order."""
 
 import email
 import email.policy
+import json
 import re
 from types import SimpleNamespace
 
 import pytest
 
-from lab import ansible, jobs
+from lab import ansible, jobs, lmutil
 from lab.jobs import custom_ads
-from lab.meddling import frozen, site_config
+from lab.limits import becomes
+from lab.meddling import cron_hurried, disk_full, frozen, site_config
 from lab.waiting import wait_for
 
 SPIN = "while :; do :; done"
+# A third of a core, which leaves the rest of the machine to the tests.
+LIGHT_WORK = {
+    "executable": "/usr/bin/python3",
+    "arguments": "\"-c 'import time; all(sum(range(10**6)) and not time.sleep(0.04) for _ in iter(int, 1))'\"",
+}
 SOON = {"minutes": 0.05}
 WASTE = {
     **dict.fromkeys(["idle_gpu", "some_idle_gpus", "idle_cores"], SOON),
@@ -27,7 +34,11 @@ MAIL = {
     "poolwatch_jobs_mail_opt_out": ["bob"],
     "poolwatch_jobs_mail_least_hours": 0,
     "poolwatch_jobs_mail_held_minutes": 0,
+    "poolwatch_jobs_mail_least_core_hours": 0,
+    "poolwatch_jobs_mail_alarm_minutes": 600,  # cron is stopped here
 }
+SEATS, FOUR_SEATS = "/shared/four-seats", lmutil.report(lmutil.feature("solver", 4))
+WATCH = "/var/lib/poolwatch/notify-watch.json"
 FORGED_HEADER = r"=?utf-8?q?=0ABcc:_root?=\nBcc: root é"
 
 
@@ -60,6 +71,16 @@ def mails(manager, user):
     return [email.message_from_string(part, policy=email.policy.default) for part in parts]
 
 
+def notify(manager, *options, **settings):
+    given = {**manager.json("cat /etc/poolwatch/notify.json"), **settings}
+    manager.write("/tmp/notify.json", json.dumps(given))
+    return manager.run(f"poolwatch notify --config /tmp/notify.json {' '.join(options)}")
+
+
+def words_of(mail):
+    return " ".join(mail.get_content().split())
+
+
 def hold_one(user, **more):
     cluster = jobs.submit(user, periodic_hold="true", **jobs.NEVER_STARTS, **more)
     user.run("condor_reschedule")
@@ -75,7 +96,7 @@ def pool(hosts):
     with gpus_used(hosts.ep1, 0.9), gpus_used(hosts.ep2, 0.0), site_config(hosts.ap1, "PERIODIC_EXPR_INTERVAL = 1"):
         hosts.ap1.run("ln -sf /bin/sleep /shared/roomy")
         submitted = {
-            "one_of_four": jobs.submit(alice, **script(SPIN, request_cpus="4", request_memory="4096"), **on("ep2")),
+            "one_of_four": jobs.submit(alice, **LIGHT_WORK, request_cpus="4", request_memory="4096", **on("ep2")),
             "one_of_two_gpus": jobs.submit(alice, request_gpus="2", **on("ep1")),
             "no_gpu_use": jobs.submit(alice, request_gpus="1", **on("ep2")),
             "exempt": jobs.submit(alice, request_cpus="4", batch_name="meant"),
@@ -129,14 +150,22 @@ def test_each_owner_and_the_admins_get_one_digest_from_one_central_manager(pool)
     wastes(pool.cm2)
     shown = pool.cm.as_user("bob").json("poolwatch notify --dry-run --json")["mails"]
     assert ([mail["to"] for mail in shown], mails(pool.cm, "alice")) == ([["bob@localhost"], ["alice@localhost"]], [])
+    assert ("roomy" in shown[1]["body"], "roomy" in notify(pool.cm, "--dry-run", mail_least_core_hours=None)) == (
+        True,
+        False,
+    )
     assert pool.cm.run("poolwatch notify").startswith("sent 2 of 2 digests")
     assert "cm.pool.test sends the mail" in pool.cm2.run("poolwatch notify")
     assert pool.cm.run("poolwatch notify").startswith("sent 0 of 0 digests")
     (own,), (of_pool,) = mails(pool.cm, "alice"), mails(pool.cm, "bob")
-    assert own["Subject"] == "Your HTCondor jobs: 1 held, 3 wasteful, advice on what to request"
+    print(of_pool.get_content())
+    # Earlier tests may have left failed clusters in the histories.
+    assert re.fullmatch(
+        r"Your HTCondor jobs: 1 held, (\d+ failed, )?3 wasteful, advice on what to request", own["Subject"]
+    )
     for said in (f"such as {pool.held}", "/shared/absent", f"{pool.one_of_four} on ap1", "request_memory = 100M"):
         assert said in own.get_content()
-    assert "   1       0        3      1  alice@pool.test" in of_pool.get_content()
+    assert f"Job {pool.no_gpu_use} of alice@pool.test on ap1.pool.test uses 0.0 of 1 GPU, which" in words_of(of_pool)
     assert "bob@pool.test (opted out)" in of_pool.get_content()
     assert mails(pool.cm2, "alice") == mails(pool.cm2, "bob") == []
 
@@ -158,7 +187,7 @@ def test_nothing_is_sent_again_after_a_crash_or_the_loss_of_the_ledger(pool):
     assert pool.cm.run("poolwatch notify").startswith("sent 1 of 1 digests")
     assert pool.cm.run("rm /var/lib/poolwatch/notify-*; poolwatch notify").startswith("sent 0 of 0 digests")
     for user in ("alice", "bob"):
-        assert [f"such as {job}" in mail.get_content() for mail in mails(pool.cm, user)] == [False, True]
+        assert [f" {job}" in mail.get_content() for mail in mails(pool.cm, user)] == [False, True]
     assert "WASTEFUL" not in mails(pool.cm, "alice")[1].get_content()
 
 
@@ -194,7 +223,7 @@ def test_a_sites_template_is_checked_by_the_deploy_and_users_text_adds_no_header
     pool.cm.run("poolwatch notify")
     mail = mails(pool.cm, "alice")[-1]
     assert (mail["Subject"], mail["Bcc"], mail.get_content().strip()) == (
-        f"Held: {FORGED_HEADER}",
+        "Held: " + FORGED_HEADER.replace("\\", " "),
         None,
         "alice@pool.test",
     )
@@ -202,6 +231,7 @@ def test_a_sites_template_is_checked_by_the_deploy_and_users_text_adds_no_header
 
 @pytest.mark.long
 def test_cron_mails_by_itself_and_the_deploy_waits_for_it(pool):
+    deploy().checked()  # or an early cycle would mail the job in the words of the test before
     job = hold_one(pool.alice)
     pool.cm.run("systemctl start cron")
     ansible.playbook("site.yml", "--limit=cm", "--tags=jobs", **MAIL).checked()
@@ -217,3 +247,105 @@ def test_a_job_that_takes_more_cores_is_flagged_and_an_ad_goes_with_its_job(pool
     found = wait_for(lambda: (f"{greedy}.0", "excess_cores") in (ads := wastes(pool.cm)) and ads, "the ad")
     assert 1.1 < found[f"{greedy}.0", "excess_cores"]["Used"] < 2.2
     assert pool.one_of_four not in {job for job, _ in found}
+
+
+@pytest.fixture(scope="module")
+def seats(pool):
+    """A licence of 4 seats, and a user of each schedd with jobs that get nowhere. They loop while it is deployed."""
+    jobs.clear(pool.ap1)
+    users = pool.alice, pool.ap2.as_user("alice")
+    spread = {"requirements": 'Machine == (ProcId < 2 ? "ep1.pool.test" : "ep2.pool.test")'}  # so neither is suspected
+    loop = {"transfer_input_files": "/shared/absent", "skip_filechecks": "true"}
+    with site_config(pool.ap2, "PERIODIC_EXPR_INTERVAL = 1\nSYSTEM_PERIODIC_RELEASE = HoldReasonCode == 3"):
+        clusters = {
+            "own_loop": jobs.submit(users[0], **loop, periodic_release="time() - EnteredCurrentStatus > 1"),
+            "site_loop": jobs.submit(users[1], periodic_hold="JobStatus == 1", **jobs.NEVER_STARTS),
+            "wide": jobs.submit(users[0], 2, request_cpus=64),
+            "failed": jobs.submit(users[0], 4, **script("exit 43", **spread)),
+            "mixed": jobs.submit(users[0], 4, **script("exit $(Process)", **spread)),
+        }
+        pool.cm.run(f"cat > {SEATS}; chmod 644 {SEATS}", FOUR_SEATS)
+        limit = {"name": "seats", "feature": "solver", "command": ["cat", SEATS]}
+        ansible.deploy("--limit=cm", "--tags=limits", poolwatch_limits_licenses=[limit]).checked()
+        pool.cm.run("systemctl stop cron; poolwatch limits publish && poolwatch limits apply")
+        becomes(pool, "seats", 4)
+        clusters["greedy"] = jobs.submit(users[0], concurrency_limits="seats:10")
+        clusters["waiting"] = jobs.submit(users[0], 2, concurrency_limits="seats:3")
+        yield SimpleNamespace(**clusters)
+        jobs.clear(pool.ap1, pool.ap2)
+    pool.cm.run(f"rm -f {SEATS}")
+
+
+@pytest.mark.long
+def test_an_owner_hears_once_of_jobs_that_get_nowhere_and_the_fixes_end_it(pool, seats):
+    def troubles():
+        causes = pool.ap1.json("poolwatch why -global -allusers --since 10m --json")["causes"]
+        return {(cause["schedd"][:3], int(cause["example"].partition(".")[0])): cause for cause in causes}
+
+    def loops():
+        return [key for key, cause in troubles().items() if cause["kind"] == "hold_loop"]
+
+    wait_for(lambda: not jobs.statuses(pool.alice, seats.failed) + jobs.statuses(pool.alice, seats.mixed), "failures")
+    wait_for(lambda: len(loops()) == 2, "both loops", 25)
+    before, of_why = len(mails(pool.cm, "alice")), troubles()
+    notify(pool.cm)
+    (own,), of_pool = mails(pool.cm, "alice")[before:], mails(pool.cm, "bob")[-1]
+    print(own["Subject"], own.get_content(), of_pool.get_content(), sep="\n")
+    assert re.search(r"3 cannot start, \d+ failed, 2 looping", own["Subject"])
+    assert "held" not in own["Subject"]
+    for cluster in (seats.wide, seats.failed):
+        assert of_why["ap1", cluster]["explanation"] in words_of(own)
+    for said in ("can never fit: the most is 4", "own periodic_release", "SYSTEM_PERIODIC_RELEASE", "/shared/absent"):
+        assert said in words_of(own)
+    assert f"2 jobs of alice on ap1.pool.test, such as {seats.wide}.0, can never start." in words_of(of_pool)
+    assert notify(pool.cm).startswith("sent 0 of 0 digests")
+
+    for command in re.findall(r"(?m)^    (condor_.*)", own.get_content()):
+        (pool.ap2 if "ap2" in command else pool.ap1).as_user("alice").run(command)
+    pool.alice.run(f"condor_rm {seats.greedy}")
+    wait_for(lambda: jobs.RUNNING in jobs.statuses(pool.alice, seats.wide), "a job that now fits")
+    assert loops() == []
+    assert notify(pool.cm).startswith("sent 0 of 0 digests")
+    (queue,) = (each for name, each in pool.cm.json(f"cat {WATCH}")["queues"].items() if name.startswith("ap1"))
+    assert {each["trouble"] for each in queue["troubles"]} <= {"all_fail"}  # a failed job stays in the history
+
+
+@pytest.mark.long
+def test_the_admins_hear_once_of_each_failure_of_health(pool, seats):
+    def alarms(**settings):
+        before = len(mails(pool.cm, "bob"))
+        notify(pool.cm, **{"mail_alarm_minutes": 0, **settings})
+        said = " ".join(map(words_of, mails(pool.cm, "bob")[before:]))
+        print(said)
+        return said
+
+    def probe(lifetime):
+        given = {**pool.cm.json("cat /etc/poolwatch/limits.json"), "lifetime": lifetime}
+        pool.cm.write("/tmp/limits.json", json.dumps(given))
+        pool.cm.run("for step in publish apply; do poolwatch limits $step --config /tmp/limits.json; done")
+
+    assert "cron is not running: start its service" in alarms()
+    probe(5)
+    becomes(pool, "seats", 0)
+    assert "limit seats" not in alarms(mail_alarm_minutes=None)  # it has not lasted
+    said = alarms()
+    assert ("CRITICAL: limit seats fell to its floor of 0" in said, "cron is not running" in said) == (True, False)
+    assert "limit seats" not in alarms()
+    probe(900)
+    becomes(pool, "seats", 4)
+    assert "limit seats" not in alarms() + pool.cm.attempt("poolwatch health").stdout
+
+
+@pytest.mark.long
+def test_a_full_disk_is_one_mail_from_all_the_cron_jobs(pool):
+    def met_it():
+        log = pool.cm.run(f"journalctl -q -o cat -t poolwatch --since @{began}")
+        return set(re.findall(r"(?m)^(\w+): .*No space left", log))
+
+    began = pool.cm.run("rm -f /var/mail/*; date +%s")
+    with disk_full(pool.cm, "/var/lib/poolwatch"), cron_hurried(pool.cm):
+        wait_for(lambda: len(met_it()) >= 4, "the cron jobs to meet it")
+    pool.cm.run("systemctl stop cron")
+    wait_for(lambda: not pool.cm.succeeds("pgrep -u poolwatch") and pool.cm.run("exim4 -bpc") == "0", "cron's mail")
+    box = pool.cm.run("cat /var/mail/*")
+    assert sum("No space left" in mail for mail in re.split(r"(?m)^From ", box)) == 1, box

@@ -9,68 +9,10 @@ import pytest
 
 from lab import ansible, jobs, lmutil
 from lab.jobs import HELD, IDLE, RUNNING
-from lab.limits import cycles_pass
-from lab.meddling import frozen, site_config
+from lab.meddling import cron_job_paused, daemon_pids, file_replaced, frozen, negotiator_config, site_config
 from lab.topology import VOLUMES
 from lab.waiting import wait_for
-
-ENFORCING = "use POLICY : HOLD_IF_MEMORY_EXCEEDED\nuse POLICY : HOLD_IF_DISK_EXCEEDED"
-HURRIED = "PERIODIC_EXPR_INTERVAL = 1\nPERIODIC_EXPR_TIMESLICE = 1\n"
-
-# Each goes over its request and stays there, unless it has been given more.
-GREEDY = """#!/usr/bin/python3
-import re, sys, time
-if sys.argv[1] == "Memory":
-    kept = b"x" * (200 << 20)
-else:
-    open("big", "wb").write(b"x" * (30 << 20))
-given = int(re.search(f"(?m)^{sys.argv[1]} = (.*)", open(".machine.ad").read())[1])
-time.sleep(4 if given > {"Memory": 250, "Disk": 31 << 10}[sys.argv[1]] else 600)
-"""
-
-
-def causes(user, words=""):
-    return user.json(f"poolwatch why --json {words}")["causes"]
-
-
-def cause_of(user, words, kind, timeout=30):
-    seen = []
-
-    def found():
-        seen[:] = causes(user, words)
-        return len(seen) == 1 and seen[0]["kind"] == kind and seen[0]
-
-    try:
-        cause = wait_for(found, kind, timeout)
-    except TimeoutError:
-        raise AssertionError(
-            f"{words} is not {kind}: {seen}\n{user.run(f'condor_q {words} -af:j JobStatus')}"
-        ) from None
-    print(user.run(f"poolwatch why {words}"), end="\n\n")
-    return cause
-
-
-def follow(user, cause):
-    assert cause["commands"] == cause["fix"].split("\n")[1:] != []
-    user.run("set -e\n" + "\n".join(cause["commands"]))
-
-
-def succeeds(user, *clusters):
-    try:
-        return all(jobs.finished(user, f"{cluster}.0", timeout=40).get("ExitCode") == 0 for cluster in clusters)
-    except TimeoutError:
-        raise AssertionError(user.run(f"poolwatch why; condor_q -better-analyze {clusters[0]}")) from None
-
-
-def script(user, path, text, **commands):
-    user.run(f"mkdir -p why; cat > why/{path}; chmod 755 why/{path}", text)
-    return {"executable": f"why/{path}", "transfer_executable": "true", "arguments": "", **commands}
-
-
-@contextmanager
-def on_execute_points(hosts, text):
-    with site_config(hosts.ep1, text), site_config(hosts.ep2, text):
-        yield
+from lab.why import HURRIED, cause_of, causes, follow, script, succeeds
 
 
 @contextmanager
@@ -81,249 +23,212 @@ def limits_deployed(hosts, settings):
         manager.write(lmutil.REPORT, lmutil.report(lmutil.feature("matlab", 4, [("laptop", 1)])))
     try:
         with site_config(hosts.cm, "SITE_LIMIT = 4"):
-            ansible.deploy("--limit=cm,cm2", **settings).checked()
+            ansible.deploy("--limit=cm,cm2", "--tags=limits", **settings).checked()
             yield
     finally:
-        ansible.deploy("--limit=cm,cm2").checked()
+        ansible.deploy("--limit=cm,cm2", "--tags=limits").checked()
 
 
-@pytest.fixture(params=["ap1", pytest.param("ap2", marks=pytest.mark.long)])
+@pytest.fixture
 def alice(request, queues):
-    user = getattr(queues, request.param).as_user("alice")
+    user = getattr(queues, getattr(request, "param", "ap1")).as_user("alice")
     user.run("rm -rf why; mkdir why")
     return user
 
 
-def test_held_jobs_finish_once_each_fix_is_followed(alice, queues):
-    greedy = script(alice, "greedy", GREEDY)
-    with on_execute_points(queues, ENFORCING):
-        clusters = {
-            "over_memory": jobs.submit(alice, 2, **{**greedy, "arguments": "Memory"}),
-            "over_disk": jobs.submit(alice, **{**greedy, "arguments": "Disk"}, request_memory=100),
-            "missing_input": jobs.submit(alice, 3, arguments=0, transfer_input_files="why/in$(Process).dat"),
-            "missing_output": jobs.submit(
-                alice,
-                **script(alice, "lazy", "#!/bin/sh\n"),
-                transfer_output_files="result",
-                transfer_output_remaps='"result=why/result"',
-                error="why/err",
-            ),
-            "missing_executable": jobs.submit(alice, **script(alice, "odd", "#!/bin/none\n")),
-        }
-        for cluster in clusters.values():
-            jobs.wait_until(alice, cluster, HELD)
-        print(alice.run("poolwatch why"))
-        found = {cause["kind"]: cause for cause in causes(alice) if cause["status"] == "held"}
-        assert {kind: cause["example"] for kind, cause in found.items()} == {
-            kind: f"{cluster}.0" for kind, cluster in clusters.items()
-        }
-        assert [found[kind]["jobs"] for kind in clusters] == [2, 1, 3, 1, 1]
-        assert (
-            "on the access point: /home/alice/why/in0.dat, /home/alice/why/in1.dat"
-            in found["missing_input"]["explanation"]
-        )
-        assert "on the execute point: the job ended without writing result." in found["missing_output"]["explanation"]
-        assert "/home/alice/why/odd is missing on the execute point" in found["missing_executable"]["explanation"]
-        assert [cause for cause in causes(alice.as_user("bob")) if cause["status"] == "held"] == []
-
-        alice.run(
-            "touch why/in0.dat why/in1.dat why/in2.dat; printf '#!/bin/sh\ntouch result\n' | tee why/lazy why/odd"
-        )
-        for cause in found.values():
-            follow(alice, cause)
-        assert succeeds(alice, *clusters.values())
+on_both_versions = pytest.mark.parametrize("alice", ["ap1", pytest.param("ap2", marks=pytest.mark.long)], indirect=True)
+ON_EP1, ON_EP2 = (f'Machine == "{name}.pool.test"' for name in ("ep1", "ep2"))
+CHECKPOINTS = "#!/bin/sh\n[ -e saved ] || { touch saved; exit 85; }\nexec sleep $1\n"
+# Or the starter lists its own .update.ad.tmp too, and holds the job if that is gone by the time it is sent.
+ONLY_SAVED = {"transfer_checkpoint_files": "saved"}
 
 
-def test_idle_and_failed_jobs_are_told_apart(alice):
-    large = jobs.submit(alice, 9, request_memory="(20 + $(Process)) * 1024", arguments=0)
-    alien = jobs.submit(alice, requirements='OpSysAndVer == "Plan9"')
-    later = jobs.submit(alice, deferral_time=int(time.time()) + 7200)
-    failed = jobs.submit(alice, 2, executable="/bin/false")
-    too_large = cause_of(alice, large, "no_machine_fits")
-    assert too_large["jobs"] == 9
-    assert re.search("up to 28,672 MB of memory .*TARGET.Memory >= RequestMemory.* 16,384 MB", too_large["explanation"])
-    assert re.search('"Plan9".* OpSysAndVer is "Debian', cause_of(alice, alien, "no_machine_fits")["explanation"])
-    cause_of(alice, later, "deferred")
-    wait_for(lambda: not jobs.statuses(alice, failed), "the jobs to fail")
-    assert "`false` exited with code 1" in cause_of(alice, failed, "bad_exit_code")["explanation"]
-    follow(alice, too_large)
-    assert succeeds(alice, large)
+def told(user, words):
+    """The kinds of the causes and the outcomes, with the last of each."""
+    print(user.run(f"poolwatch why {words}"), end="\n\n")
+    answer = user.json(f"poolwatch why --json {words}")
+    return {each["kind"]: each for each in (*answer["causes"], *answer["outcomes"])}
 
 
-@pytest.mark.long
-def test_the_rarer_holds(alice, queues):
-    """A file that the test writes stands in for the token that a credmon would store."""
-    host = alice.as_user(None)
-    alice.run("rm -rf /tmp/tokens; mkdir -p /tmp/tokens/alice")
-    alice.run(
-        "cd why; openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=alice -keyout key -out cert 2>&1; cat cert key > proxy; chmod 600 proxy; mkdir gone; touch secret; chmod 0 secret"
-    )
-    rule = 'SYSTEM_PERIODIC_HOLD = Banned =?= true || (JobStatus == 2 && MemoryUsage > RequestMemory)\nSYSTEM_PERIODIC_HOLD_REASON = Banned =?= true ? "Not on Sundays" : "Used too much memory"'
-    with site_config(
-        host, f"{HURRIED}{rule}\nSEC_CREDENTIAL_DIRECTORY_OAUTH = /tmp/tokens\nTRUST_CREDENTIAL_DIRECTORY = true"
-    ):
-        waiting = {"arguments": 0, "hold": "true"}
-        proxy = jobs.submit(alice, **waiting, x509userproxy="why/proxy")
-        lost = jobs.submit(alice, **script(alice, "lost", "#!/bin/sh\n", hold="true"))
-        nowhere = jobs.submit(
-            alice,
-            **script(alice, "writes", "#!/bin/sh\ntouch a\n"),
-            hold="true",
-            transfer_output_files="a",
-            transfer_output_remaps='"a=/home/alice/why/gone/deeper/a"',
-        )
-        alice.run(f"cd why; mkdir away; mv proxy lost away; condor_release {proxy} {lost} {nowhere}")
-        odd = '''"it's odd:\t\\b $(DOLLAR)(x) é"'''
-        own = jobs.submit(
-            alice,
-            20,
-            arguments=0,
-            periodic_hold="NumHolds =?= undefined && ProcId % 2 == 0",
-            periodic_hold_reason=odd,
-            requirements="NumHolds > 0",
-        )
-        by_hand = jobs.submit(alice, arguments=0, requirements="NumHolds > 0")
-        alice.run(f"condor_hold {by_hand}")
-        mendable = [
-            (proxy, "restarting", "mv why/away/proxy why"),
-            (
-                jobs.submit(alice, arguments=0, **{"MY.OAuthServicesNeeded": '"lab"'}),
-                "credentials",
-                "echo made-up > /tmp/tokens/alice/lab.use",
-            ),
-            (lost, "missing_executable", "mv why/away/lost why"),
-            (nowhere, "missing_output", "mkdir -p why/gone/deeper"),
-            (by_hand, "held_by_request", ":"),
-            (jobs.submit(alice, **waiting), "submitted_on_hold", ":"),
-            (
-                jobs.submit(alice, arguments=0, transfer_input_files="why/secret"),
-                "input_failed",
-                "chmod 600 why/secret",
-            ),
-            (jobs.submit(alice, **script(alice, "bare", "true\n")), "cannot_execute", "sed -i '1i#!/bin/sh' why/bare"),
-            (jobs.submit(alice, arguments=9, allowed_execute_duration=6), "over_time", ":"),
-            (jobs.submit(alice, **{**script(alice, "greedy", GREEDY), "arguments": "Memory"}), "over_memory", ":"),
-        ]
-        banned = cause_of(alice, jobs.submit(alice, **{"MY.Banned": "true"}), "site_policy")
-        assert (banned["evidence"], banned["commands"]) == ("Not on Sundays", [])
-        if alice.host == "ap2":  # 25 makes the directory
-            mendable = [each for each in mendable if each[0] != nowhere]
-        for cluster, kind, mend in mendable:
-            cause = cause_of(alice, cluster, kind)
-            alice.run(mend)
-            if kind == "restarting":
-                assert "proxy /home/alice/why/proxy" in cause["fix"]
-                alice.run(f"condor_rm {proxy}")  # the test's certificate is no proxy that could be delegated
-            else:
-                follow(alice, cause)
-        alice.run(
-            f"condor_qedit -constraint 'ClusterId == {own} && ProcId % 2 == 1' PeriodicHold true PeriodicHoldReason '\"other\"'"
-        )
-        jobs.wait_until(alice, own, HELD)
-        print(alice.run(f"poolwatch why {own}"))
-        (by_rule,) = [cause for cause in causes(alice, own) if "odd" in cause["evidence"]]
-        assert (by_rule["kind"], by_rule["jobs"]) == ("user_policy", 10)
-        follow(alice, by_rule)
-        wait_for(lambda: jobs.statuses(alice, own) == [HELD] * 10, "the released half to end")
-        assert succeeds(alice, own, *(cluster for cluster, _, _ in mendable if cluster != proxy))
+def by_cluster(user, *clusters):
+    """The cause of each."""
+    print(user.run(f"poolwatch why --full {' '.join(map(str, clusters))}"), end="\n\n")
+    found = {int(float(cause["example"])): cause for cause in causes(user, " ".join(map(str, clusters)))}
+    return [found.get(cluster) for cluster in clusters]
 
 
-@pytest.mark.long
-def test_a_fix_touches_exactly_its_ten_thousand_jobs_on_the_right_schedd(queues):
-    """No pool here can run so many, so the schedd is only told why they are held."""
-    alice, bob = queues.ap2.as_user("alice"), queues.ap2.as_user("bob")
-    cluster = jobs.submit(alice, 15_000, hold="true", **jobs.NEVER_STARTS)
-    others = [
-        (bob, jobs.submit(bob, 9, hold="true")),
-        (queues.ap1, jobs.submit(queues.ap1.as_user("alice"), 9, hold="true")),
+def advised(cause):
+    """The line for the submit file."""
+    return dict([re.search(r"`(\w+) = (.+?)`", cause["advice"]).groups()])
+
+
+def submit_file(user, name, count=1, **commands):
+    user.run(f"cat > why/{name}", jobs.description(count, **commands))
+    return int(user.run(f"condor_submit -terse why/{name}").split(".")[0])
+
+
+def leave_the_queue(user, *clusters):
+    wait_for(lambda: not user.run(f"condor_q {' '.join(map(str, clusters))} -af ProcId"), "the jobs to end")
+
+
+def test_jobs_that_no_machine_fits_finish_once_they_are_changed_as_advised(alice, queues):
+    for host in (queues.ep1, queues.ep2):  # the starter of a job that was held can stay for the length of its lease
+        host.attempt("condor_vacate -fast")
+    clusters = [
+        submit_file(alice, "large.sub", 7, request_memory="(20 + $(Process)) * 1024", arguments=0, batch_name="fits"),
+        jobs.submit(alice, request_cpus=17, arguments=0),
+        jobs.submit(alice, request_disk="9T", arguments=0),
+        jobs.submit(alice, request_gpus=3, arguments=0),
+        jobs.submit(alice, requirements='OpSysAndVer == "Plan9"'),
+        jobs.submit(alice, requirements='OpSysAndVer == "Hurd"'),
+        jobs.submit(alice, requirements="HasTypo"),
+        jobs.submit(alice, deferral_time=int(time.time()) + 20, deferral_prep_time=1, deferral_window=99, arguments=0),
+        jobs.submit(alice, deferral_time=int(time.time()) - 600),
     ]
-    queues.ap2.run("condor_qedit -constraint 'ProcId % 3 > 0' HoldReasonCode 34 HoldReasonSubCode 102 MemoryUsage 500")
-    asked = queues.ap1.json("poolwatch why -global -allusers --json")["causes"]
-    (cause,) = [each for each in asked if each["jobs"] == 10_000]
-    print(cause["fix"])
-    assert [len(line) < 400 for line in cause["commands"]] == [True, True]
-    follow(queues.ap2, cause)
-    states = alice.run(f"condor_q {cluster} -af 'ProcId % 3 > 0' JobStatus RequestMemory | sort | uniq -c").split()
-    assert states == ["5000", "false", "5", "32", "10000", "true", "1", "600"]
-    assert all(jobs.statuses(shell, other) == [HELD] * 9 for shell, other in others)
-    assert len(alice.run("poolwatch why -constraint 'ProcId >= 0 && ExitCode =?= undefined'").splitlines()) < 15
+    memory, cores, disk, gpus, alien, other, typo, _, _ = found = by_cluster(alice, *clusters)
+    assert [cause["kind"] for cause in found] == ["no_machine_fits"] * 7 + ["deferred", "missed_start_time"]
+    assert (memory["jobs"], memory["batch_name"], memory["submit_file"]) == (7, "fits", "why/large.sub")
+    assert re.search("up to 26,624 MB of memory .*TARGET.Memory >= RequestMemory.* 16,384 MB", memory["explanation"])
+    assert re.search("17 cores .* 16 cores", cores["explanation"])
+    assert re.search("3 GPUs .* 2 GPUs", gpus["explanation"])
+    assert ("Hurd" in other["explanation"], "no machine has HasTypo" in typo["explanation"]) == (True, True)
+    on_offer = re.search('"Plan9".* OpSysAndVer is ("Debian.*?")', alien["explanation"])[1]
+    for cause in (memory, cores, disk, gpus):
+        follow(alice, cause)
+    suited = jobs.submit(alice, requirements=f"OpSysAndVer == {on_offer}", arguments=0)
+    in_time = jobs.submit(alice, deferral_time=int(time.time()) - 600, deferral_window=3600, arguments=0)
+    assert succeeds(alice, *clusters[:4], clusters[7], suited, in_time)
+
+
+@on_both_versions
+def test_what_became_of_each_job_and_failures_that_are_mended(alice):
+    fails = script(alice, "fit", "#!/bin/sh\necho no data >&2; exit 3\n", error="why/fit.err")
+    saves = script(alice, "saves", CHECKPOINTS, arguments=0, error="why/saves.err", **ONLY_SAVED)
+    alice.run("cat > why/stuck.sub", jobs.description(hold="true"))
+    alice.run("cat > why/fails.sub", jobs.description(executable="/bin/false"))
+    alice.run("cd why; echo 'JOB stuck stuck.sub' > inner.dag")
+    alice.run("cd why; printf 'JOB fails fails.sub\nSUBDAG EXTERNAL inner inner.dag\n' > outer.dag")
+    with site_config(alice.as_user(None), HURRIED + "SYSTEM_PERIODIC_REMOVE = Unwanted =?= true"):
+        printed = alice.run("cd why; condor_submit_dag outer.dag")
+        dag = re.search(r"cluster (\d+)", printed)[1]
+        good = jobs.submit(alice, 2, executable="/bin/false", success_exit_code=1)
+        failed, unsaved = submit_file(alice, "fit.sub", **fails), jobs.submit(alice, **saves)
+        crashed = jobs.submit(alice, **script(alice, "crash", "#!/bin/sh\nkill -SEGV $$\n"), error="why/crash.err")
+        by_own_rule = jobs.submit(alice, hold="true", periodic_remove="JobStatus == 5")
+        by_the_site = jobs.submit(alice, **jobs.NEVER_STARTS, **{"MY.Unwanted": "true"})
+        by_hand = jobs.submit(alice, **jobs.NEVER_STARTS)
+        alice.run(f"condor_rm {by_hand}")
+        leave_the_queue(alice, good, failed, unsaved, crashed, by_own_rule, by_the_site, by_hand)
+    expected = {
+        good: ("succeeded", "with exit code 1"),
+        by_hand: ("removed_by_user", "by the user alice"),
+        by_own_rule: ("removed_by_policy", "by its own rule PeriodicRemove.*held until then: submitted on hold"),
+        by_the_site: ("removed_by_policy", "access point's rule SYSTEM_PERIODIC_REMOVE"),
+        f"{good}.2": ("never_existed", "has 2 jobs"),
+        999999: ("never_existed", "no such job"),
+        crashed: ("killed_by_signal", "SIGSEGV.*crash.err, is empty"),
+        failed: ("bad_exit_code", "`fit` exited with code 3.*Read /home/alice/why/fit.err"),
+    }
+    answers = {word: told(alice, word) for word in expected}
+    for word, (kind, said) in expected.items():
+        assert list(answers[word]) == [kind]
+        assert re.search(said, "{explanation} {fix}".format(**answers[word][kind]))
+    assert alice.run("poolwatch why alcie").startswith("No jobs of user alcie")
+
+    recent = f"-constraint 'ClusterId >= {failed} && DAGNodeName is undefined'"
+    assert len(causes(alice, recent)) == 3
+    saved = jobs.submit(alice, **saves, **advised(cause_of(alice, unsaved, "bad_exit_code")))
+    script(alice, "fit", "#!/bin/sh\n")
+    assert succeeds(alice, saved, submit_file(alice, "fit.sub", **fails))
+    assert (list(told(alice, recent)), list(told(alice, failed))) == (["killed_by_signal"], ["bad_exit_code"])
+
+    wait_for(lambda: len(causes(alice, dag)) == 2, "the DAG's nodes")
+    nodes = told(alice, dag)
+    assert {kind: each["node"] for kind, each in nodes.items()} == {
+        "submitted_on_hold": "stuck",
+        "bad_exit_code": "fails",
+        "running": None,
+    }
+    assert nodes["submitted_on_hold"]["batch_name"] == f"outer.dag+{dag}"
+    alice.run(f"condor_rm {dag}")
+    leave_the_queue(alice, dag, nodes["submitted_on_hold"]["example"])
+    assert set(told(alice, dag)) == {"bad_exit_code", "removed_by_user", "removed_by_dag"}
 
 
 @pytest.mark.long
 def test_busy_refusing_and_draining_machines(alice, queues):
-    on_ep1 = {"requirements": 'Machine == "ep1.pool.test"', "arguments": 0}
-    free = alice.run("condor_status slot1@ep1.pool.test -af Cpus")
-    filler = jobs.start(alice, request_cpus=free, requirements=on_ep1["requirements"])
-    cycles_pass(queues)
-    waiting = jobs.submit(alice, 5, **on_ep1)
-    assert "matches 1 machine" in cause_of(alice, waiting, "machines_busy")["explanation"]
-    assert "1 job is running" in alice.run(f"poolwatch why {filler}")
-    cores = cause_of(alice, jobs.submit(alice, request_cpus=17), "no_machine_fits")
-    assert re.search("17 cores .* 16 cores", cores["explanation"])
-    assert (
-        "no machine has HasTypo"
-        in cause_of(alice, jobs.submit(alice, requirements="HasTypo"), "no_machine_fits")["explanation"]
-    )
-    disk = jobs.submit(alice, request_disk="9T", arguments=0)
-    follow(alice, cause_of(alice, disk, "no_machine_fits"))
-    alice.run(f"condor_rm {filler}")
-    assert succeeds(alice, waiting, disk)
-    jobs.clear(alice.as_user(None))
-
-    with site_config(queues.ep1, 'START = TARGET.Project =?= "physics"'):
+    on_ep1, on_ep2 = ({"requirements": each, "arguments": 0} for each in (ON_EP1, ON_EP2))
+    filler = jobs.submit(alice, request_cpus=16, requirements=ON_EP2)
+    with site_config(queues.ep1, 'START = TARGET.Project =?= "physics" && KeyboardIdle < 0'):
         wait_for(lambda: "physics" in alice.run("condor_status ep1.pool.test -af:r Start"), "the new START")
-        refused = jobs.submit(alice, **on_ep1)
-        assert re.search(
-            'START rule .*"physics".*Project is not set', cause_of(alice, refused, "no_machine_fits")["explanation"]
-        )
-        alice.run(f"condor_rm {refused}")
-        assert succeeds(alice, jobs.submit(alice, **on_ep1, **{"MY.Project": '"physics"'}))
-    with site_config(queues.ep1, "START = KeyboardIdle < 0"):
-        wait_for(lambda: "< 0" in alice.run("condor_status ep1.pool.test -af:r Start"), "the new START")
-        patient = jobs.submit(alice, **on_ep1)
+        refused, patient = jobs.submit(alice, **on_ep1), jobs.submit(alice, **on_ep1, **{"MY.Project": '"physics"'})
+        explanation = cause_of(alice, refused, "no_machine_fits")["explanation"]
+        assert re.search('START rule .*"physics".*Project is not set', explanation)
         assert "KeyboardIdle < 0" in cause_of(alice, patient, "machines_unavailable")["explanation"]
-    assert succeeds(alice, patient)
+        alice.run(f"condor_rm {refused}")
+        jobs.wait_until(alice, filler, RUNNING)
+        waiting = jobs.submit(alice, 5, **on_ep2)
+        assert "matches 1 machine" in cause_of(alice, waiting, "machines_busy")["explanation"]
+        assert "has been running on slot1_" in told(alice, filler)["running"]["explanation"]
+        alice.run(f"condor_rm {filler}")
+    assert succeeds(alice, patient, waiting)
     queues.cm.run("condor_drain ep1.pool.test")
     try:
         patient = jobs.submit(alice, **on_ep1)
         assert "draining" in cause_of(alice, patient, "machines_unavailable")["explanation"]
     finally:
         queues.cm.run("condor_drain -cancel ep1.pool.test")
-    assert succeeds(alice, patient)
-
     with site_config(alice.as_user(None), "FLOCK_TO = cm2.pool.test"):
         elsewhere = cause_of(alice, jobs.submit(alice, request_memory="1T"), "no_machine_fits")
     assert ("flocking to cm2.pool.test" in elsewhere["fix"], elsewhere["commands"]) == (True, [])
+    assert succeeds(alice, patient)
 
 
 @pytest.mark.long
-def test_gpus_are_judged_by_their_properties_also_while_they_are_in_use(queues):
+def test_a_pool_with_no_machines_that_then_gets_gpus_and_a_dedicated_one(alice, queues):
     """HTCondor simulates the two GPUs."""
-    alice = queues.ap1.as_user("alice")
     simulated = "MACHINE_RESOURCE_GPUs =\nMACHINE_RESOURCE_INVENTORY_GPUs = $(LIBEXEC)/condor_gpu_discovery -properties -simulate:1,2"
+    dedicated = (
+        'DedicatedScheduler = "DedicatedScheduler@ap1.pool.test"\nSTARTD_ATTRS = $(STARTD_ATTRS) DedicatedScheduler\n'
+        # The dedicated scheduler can lose track of a dynamic slot that it has claimed.
+        "SLOT_TYPE_1 = 100%\nNUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1_PARTITIONABLE = false"
+    )
+    parallel = {"universe": "parallel", "arguments": 0, "request_cpus": 9}
 
-    def restart(has_properties):
-        queues.ep2.run("systemctl restart condor")
-        query = "condor_status -constraint 'PartitionableSlot && Machine == \"ep2.pool.test\"' -long"
-        wait_for(lambda: (ad := alice.run(query)) and ("Capability" in ad) == has_properties, "ep2's slot")
+    def stop():
+        for host in (queues.ep1, queues.ep2):
+            host.run("systemctl stop condor")
+        wait_for(lambda: not alice.run("condor_status -af Name"), "the slots to go")
+
+    def start():
+        for host in (queues.ep1, queues.ep2):
+            host.run("systemctl reset-failed; systemctl start condor")
+        wait_for(lambda: len(set(alice.run("condor_status -af Machine").split())) == 2, "the slots")
 
     try:
-        with site_config(queues.ep2, simulated, reconfig=False):
-            restart(True)
+        with site_config(queues.ep2, simulated, reconfig=False), site_config(queues.ep1, dedicated, reconfig=False):
+            stop()
+            cause_of(alice, early := jobs.submit(alice, arguments=0, requirements=ON_EP2), "no_machines")
+            start()
+            assert queues.ep1.run("condor_status -direct ep1.pool.test -af SlotType") == "Static"
+            assert succeeds(alice, early, jobs.submit(alice, **parallel, machine_count=1))
             capable = {"request_gpus": 2, "gpus_minimum_capability": "1.0"}
             jobs.start(alice, **capable)
             cause_of(alice, jobs.submit(alice, **capable), "machines_busy")
-            too_new = cause_of(
-                alice, jobs.submit(alice, request_gpus=1, require_gpus="Capability >= 99"), "no_machine_fits"
+            found = by_cluster(
+                alice,
+                jobs.submit(alice, request_gpus=1, gpus_minimum_capability="99.2", requirements=ON_EP2),
+                jobs.submit(alice, request_gpus=1, require_gpus="GlobalMemoryMb > 900000", requirements=ON_EP2),
+                jobs.submit(alice, **parallel, machine_count=2),
+                jobs.submit(alice, **parallel, machine_count=1, requirements=ON_EP2),
             )
-            assert re.search(r"Capability >= 99.*: Capability is \d", too_new["explanation"])
-            assert re.search(
-                "3 GPUs .* 2 GPUs",
-                cause_of(alice, jobs.submit(alice, request_gpus=3), "no_machine_fits")["explanation"],
-            )
+            assert re.search(r"is 99\.2\b.*: Capability is \d", found[0]["explanation"])
+            assert re.search(r"> 900000.*: GlobalMemoryMb is \d", found[1]["explanation"])
+            assert [cause["kind"] for cause in found[2:]] == ["waiting_for_all_nodes", "no_dedicated_machines"]
             jobs.clear(queues.ap1)
     finally:
-        restart(False)
+        stop()
+        start()
 
 
 @pytest.mark.long
@@ -350,6 +255,7 @@ def test_concurrency_limits(queues):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("alice", ["ap1", "ap2"], indirect=True)
 def test_throttles(alice):
     alice.run("cat > why/node.sub", jobs.description())
     alice.run("cd why; printf 'JOB %s node.sub\n' a b c d > four.dag")
@@ -357,48 +263,138 @@ def test_throttles(alice):
     dag = re.search(r"cluster (\d+)", printed)[1]
     by_idle = jobs.submit(alice, 50, max_idle=2, **jobs.NEVER_STARTS)
     by_count = jobs.submit(alice, 20, max_materialize=2)
+    by_holds = jobs.submit(
+        alice, 4, max_materialize=2, arguments=0, transfer_input_files="why/data", batch_name="sweep"
+    )
     jobs.wait_until(alice, by_count, RUNNING)
 
     follow(alice, cause := cause_of(alice, by_count, "factory_throttle"))
     assert cause["jobs"] == 18
     alice.run(f"condor_rm {by_count}.0")
-    wait_for(lambda: jobs.statuses(alice, by_count) == [RUNNING] * 4, "more jobs")
+    wait_for(lambda: jobs.statuses(alice, by_holds) == [HELD] * 2, "the factory's jobs to be held")
+    found = told(alice, by_holds)
+    assert found["factory_throttle"]["fix"].startswith("Waiting will not do")
+    assert [(cause["jobs"], cause["batch_name"]) for cause in found.values()] == [(2, "sweep")] * 2
+    assert list(told(alice, f"{by_holds}.3")) == ["not_made"]
+    alice.run("touch why/data")
+    follow(alice, found["missing_input"])
     follow(alice, cause := cause_of(alice, dag, "dag_throttle"))
     assert cause["jobs"] == 3
-    wait_for(lambda: alice.run(f"condor_q -constraint 'DAGManJobId == {dag}' -af JobStatus") == "2\n2", "a second node")
     assert {cause["kind"]: cause["jobs"] for cause in causes(alice, by_idle)} == {
         "factory_throttle": 48,
         "no_machine_fits": 2,
     }
 
+    wait_for(lambda: jobs.statuses(alice, by_count) == [RUNNING] * 4, "more jobs")
     alice.run(f"condor_hold {by_count}")
-    print(alice.run(f"poolwatch why {by_count}"))
-    follow(alice, next(cause for cause in causes(alice, by_count) if cause["kind"] == "factory_paused"))
+    follow(alice, told(alice, by_count)["factory_paused"])
     assert set(jobs.statuses(alice, by_count)) == {HELD}
     alice.run(f"condor_rm {by_count}.1")
     wait_for(lambda: RUNNING in jobs.statuses(alice, by_count), "the factory's next job")
+    wait_for(lambda: alice.run(f"condor_q -constraint 'DAGManJobId == {dag}' -af JobStatus") == "2\n2", "a second node")
+    assert jobs.finished(alice, f"{by_holds}.3")["ExitCode"] == 0
 
 
 @pytest.mark.long
-def test_failing_jobs_and_jobs_that_need_no_machine(alice):
-    with site_config(alice.as_user(None), HURRIED + "START_LOCAL_UNIVERSE = false"):
-        crashed = jobs.submit(alice, **script(alice, "crash", "#!/bin/sh\nkill -SEGV $$\n"), error="why/crash.err")
-        expected = jobs.submit(alice, executable="/bin/false", success_exit_code=1)
+def test_jobs_that_restart_and_jobs_that_need_no_machine(queues):
+    alice, pilot = queues.ap2.as_user("alice"), queues.ce1.as_user("alice")
+    routed = jobs.submit(pilot)
+    cools = "SYSTEM_ON_VACATE_COOL_DOWN = Cools =?= true ? 10 : 0\n"
+    with site_config(queues.ap2, HURRIED + cools + "START_LOCAL_UNIVERSE = false"):
         retried = jobs.submit(alice, executable="/bin/false", max_retries=500)
-        evicted = jobs.start(alice)
-        local = jobs.submit(alice, universe="local")
+        local = jobs.submit(alice, universe="local", arguments=0)
         grid = jobs.submit(alice, universe="grid", grid_resource="condor nobody.pool.test cm.pool.test")
+        saves = script(alice, "saves", CHECKPOINTS, arguments=3600, checkpoint_exit_code=85, **ONLY_SAVED)
+        healthy = jobs.submit(alice, **saves)
+        once = script(alice, "once", "#!/bin/sh\n! grep -qx 'NumShadowStarts = 1' $_CONDOR_JOB_AD || exec sleep 3600\n")
+        cooling, evicted = jobs.submit(alice, **once, **{"MY.Cools": "true"}), jobs.submit(alice)
+
+        def run_for_the(time, *clusters):
+            has_begun = f"NumShadowStarts >= {time} && JobCurrentStartExecutingDate >= JobCurrentStartDate"
+            query = f"condor_q {' '.join(map(str, clusters))} -af 'JobStatus == 2 && {has_begun}'"
+            wait_for(lambda: set(alice.run(query).split()) == {"true"}, "a new start")
+
+        wait_for(lambda: any(jobs.ads(alice, healthy, "CheckpointNumber")), "a checkpoint")
+        run_for_the(1, cooling, evicted)
+        alice.run(f"condor_vacate_job -fast {cooling}")
+        cause_of(alice, cooling, "cooling_down")
         for starts in range(2, 5):
-            alice.run(f"condor_vacate_job -fast {evicted}")
-            wait_for(lambda n=starts: jobs.ads(alice, evicted, "NumJobStarts") == [{"NumJobStarts": n}], "a new start")
+            alice.run(f"condor_vacate_job -fast {evicted} {healthy}")
+            run_for_the(starts, evicted, healthy)
         assert "interrupted and started again 3 times" in cause_of(alice, evicted, "restarting")["explanation"]
-        assert "SIGSEGV" in cause_of(alice, crashed, "killed_by_signal")["explanation"]
+        assert "has saved 1 checkpoint" in told(alice, healthy)["running"]["explanation"]
         follow(alice, cause_of(alice, retried, "restarting"))
         assert jobs.statuses(alice, retried) == [HELD]
-        assert (jobs.statuses(alice, expected), causes(alice, expected)) == ([], [])
         assert "START_LOCAL_UNIVERSE `false`" in cause_of(alice, local, "waiting_on_access_point")["explanation"]
-        print(alice.run(f"poolwatch why {grid}"))
-        assert [cause["kind"] in ("waiting_on_grid", "grid_resource_down") for cause in causes(alice, grid)] == [True]
+        assert list(told(alice, grid)) in (["waiting_on_grid"], ["grid_resource_down"])
+    copy = jobs.ads(pilot, routed, "RoutedToJobId")[0]["RoutedToJobId"]
+    cause = cause_of(alice, f"-pool ce1.pool.test:9619 -name ce1.pool.test {routed}", "routed")
+    assert f"the example's is {copy}" in cause["explanation"]
+    assert succeeds(alice, cooling, local)
+
+
+@pytest.mark.long
+def test_the_negotiator_and_the_access_point_keep_jobs_back(alice, queues):
+    bob, cm = queues.ap2.as_user("bob"), queues.cm
+    quota = "GROUP_NAMES = small\nGROUP_QUOTA_small = 20\nNEGOTIATOR_CONSIDER_PREEMPTION = false"
+    with (
+        site_config(queues.ap2, "MAX_JOBS_RUNNING = 1"),
+        site_config(queues.ap1, "CLAIM_PARTITIONABLE_LEFTOVERS = false"),
+        negotiator_config(cm, quota),
+    ):
+        cm.run("condor_off -negotiator")
+        try:
+            wait_for(lambda: "condor_negotiat" not in daemon_pids(cm), "the negotiator to stop")
+            first, early = jobs.submit(bob), jobs.submit(alice, arguments=0)
+            ahead = jobs.submit(alice, 2, accounting_group="small", request_cpus=10, priority=1)
+            behind = jobs.submit(alice, accounting_group="small", arguments=0)
+            cause_of(alice, early, "no_negotiator")
+        finally:
+            cm.run("condor_on -negotiator")
+        jobs.wait_until(bob, first, RUNNING)
+        cause_of(bob, second := jobs.submit(bob, arguments=0), "access_point_full")
+        bob.run(f"condor_rm {first}")
+        cause_of(alice, behind, "group_quota")
+        alice.run(f"condor_rm {ahead}")
+        assert succeeds(alice, early, behind)
+        assert succeeds(bob, second)
+
+
+@pytest.mark.long
+def test_owners_are_not_told_to_mend_jobs_that_a_suspect_machine_failed(alice, queues):
+    solver, absent = "/usr/local/bin/solver", "/usr/local/bin/absent"
+
+    @contextmanager
+    def installed(host, path, text):
+        with file_replaced(host, path, f"#!/bin/sh\n{text}\n"):
+            host.run(f"chmod +x {path}")
+            yield
+
+    def suspects():
+        """condor_status may ask either collector."""
+        for manager in (queues.cm, queues.cm2):
+            manager.run("poolwatch machines publish")
+        return [name for manager in (queues.cm, queues.cm2) for name in jobs.custom_ads(manager, "SuspectMachine")]
+
+    with (
+        cron_job_paused(queues.cm, "machines"),
+        cron_job_paused(queues.cm2, "machines"),
+        installed(queues.ep1, solver, ""),
+    ):
+        with installed(queues.ep2, solver, "exit 127"):
+            evenly = 'Machine == (ProcId % 2 ? "ep1.pool.test" : "ep2.pool.test")'
+            held = jobs.submit(alice, executable=absent, requirements=ON_EP2)
+            leave_the_queue(alice, eaten := jobs.submit(alice, 24, executable=solver, requirements=evenly))
+            wait_for(lambda: suspects() == ["ep2.pool.test"] * 2, "a suspect", 20)
+            failed, stuck = (cause_of(alice, cluster, "suspect_machine") for cluster in (eaten, held))
+            assert (failed["jobs"], failed["status"], stuck["status"]) == (12, "failing", "held")
+            avoiding = re.search("`(.+)`", failed["advice"])[1]
+            assert succeeds(alice, jobs.submit(alice, executable=solver, requirements=avoiding))
+        with installed(queues.ep2, solver, ""), installed(queues.ep2, absent, ""):
+            follow(alice, stuck)
+            leave_the_queue(alice, jobs.submit(alice, 24, executable=solver, requirements=evenly))
+            assert succeeds(alice, held)
+        assert suspects() == []
 
 
 @pytest.mark.long

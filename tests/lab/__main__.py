@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from . import images, pool
-from .meddling import hurry_cron
+from .meddling import hurry_cron, keep_bytecode
 from .sites import SITES, USUAL
 from .topology import LabError, hosts
 
@@ -16,14 +16,17 @@ def main():
     up.add_argument("--full", action="store_true", help="add a second central manager and execute point, and a CE")
     up.add_argument("--site", choices=SITES, default=USUAL, help="how HTCondor is secured and configured")
     up.add_argument("--owner", type=int, metavar="PID", help="end the pool when this process ends")
-    up.add_argument("--hurry-cron", action="store_true", help="make a minute of cron on cm take 10 s")
+    up.add_argument(
+        "--hurry", action="store_true", help="make cron's minute take 10 s, and Ansible's modules start sooner"
+    )
     commands.add_parser("down", help="end the pool and remove all but the cached images")
     commands.add_parser("images", help="build the images that are not cached yet")
     args = parser.parse_args()
     if args.command == "up":
         pool.up(args.full, args.owner, args.site)
-        if args.hurry_cron:
-            hurry_cron(pool.Shell("cm"))
+        for host in hosts(args.full) if args.hurry else ():
+            hurry_cron(pool.Shell(host.name))
+            keep_bytecode(pool.Shell(host.name))
     elif args.command == "down":
         pool.down()
     else:

@@ -43,6 +43,10 @@ def stalled(gpus):
     return {"stalled_gpus": ('user="alice",schedd="ap1"', f"{gpus}x200")}
 
 
+def free_gpus(reason, values, waiting=5):
+    return {"pool_idle_gpus": (f'reason="{reason}"', values), "pool_waiting_gpu_jobs": ("", f"{waiting}x200")}
+
+
 SCHEDULED = {"cron_job_scheduled": (ADS, "1x200")}
 SUSPECT = {"suspect_machine": ('machine="ep2"', "1x60 stale")}
 GPUS = {"wasteful_gpus": ('user="alice",schedd="ap1",kind="idle_gpu"', "2x60 stale")}
@@ -77,6 +81,14 @@ CASES = [
     ("GpusIdle", on_both(**stalled(1)), {31: ["user=alice"]}),
     ("GpusIdle", on_both(**stalled(0)), {31: []}),
     ("GpusIdle", exported(times=FROZEN, **GPUS), {40: []}),
+    (
+        "GpusFreeWhileJobsWait",
+        on_both(**free_gpus("stranded", "2x60 0x60")),
+        {29: [], 31: ["severity=warning"], 62: []},
+    ),
+    ("GpusFreeWhileJobsWait", on_both(**free_gpus("unavailable", "2x200")), {40: []}),
+    ("GpusFreeWhileJobsWait", on_both(**free_gpus("stranded", "2x200", waiting=0)), {40: []}),
+    ("GpusFreeWhileJobsWait", exported(times=FROZEN, **free_gpus("stranded", "2x200")), {40: []}),
 ]
 
 

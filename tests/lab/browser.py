@@ -28,6 +28,19 @@ def chromium():
         yield driver
 
 
-def set_width(driver, pixels):
-    metrics = {"width": pixels, "height": 900, "deviceScaleFactor": 1, "mobile": pixels < 500}
+def set_width(driver, pixels, height=900):
+    metrics = {"width": pixels, "height": height, "deviceScaleFactor": 1, "mobile": pixels < 500}
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    driver.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": pixels < 500})
+
+
+def touch(driver, points):
+    """A finger lands on the first point of the screen, moves through the rest and lifts."""
+    steps = [("touchMove" if place else "touchStart", [{"x": x, "y": y}]) for place, (x, y) in enumerate(points)]
+    for kind, fingers in [*steps, ("touchEnd", [])]:
+        driver.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+
+
+def is_on_the_screen(driver, element):
+    script = "const box = arguments[0].getBoundingClientRect(); return box.top > -1 && box.bottom < innerHeight + 1"
+    return driver.execute_script(script, element)

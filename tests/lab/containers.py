@@ -38,15 +38,20 @@ def install_apptainer(host):
     subprocess.run([SSH, host.host, "tar -C / -x --skip-old-files"], input=packed.stdout, check=True)
 
 
-def start_docker(host):
-    """Its network ends at its host. The image `entered` has an entry point, and `python` has none."""
+def start_dockerd(host):
+    """Its network ends at its host."""
     host.run(
         "usermod -aG docker condor; systemd-run -q --collect -u dockerd -p Delegate=yes -p Type=notify"
         " -E DOCKER_ALLOW_IPV6_ON_IPV4_INTERFACE=1"
         " dockerd --storage-driver=vfs --iptables=false --ip6tables=false --ip-forward=false"
     )
+
+
+def start_docker(host):
+    """The image `entered` has an entry point, and the others have none."""
+    start_dockerd(host)
     entry_point = """-c 'ENTRYPOINT ["/.singularity.d/runscript"]'"""
-    for name, root, options in (("entered", "busybox", entry_point), ("python", "python", "")):
+    for name, root, options in (("entered", "busybox", entry_point), ("python", "python", ""), ("bare", "bare", "")):
         host.run(f"tar -C {IMAGES}/roots/{root} -c . | docker import {options} - {name}")
 
 

@@ -1,22 +1,21 @@
-"""Execute points of both versions with Apptainer and with simulated GPUs, for the length of a `with` block."""
+"""Execute points of both versions with cgroups, Apptainer or simulated GPUs, for the length of a `with` block."""
 
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from . import containers, jobs
-from .meddling import site_config
+from . import cgroups, containers, jobs
+from .meddling import CONFIG_D, file_replaced, site_config
 from .provision import ROLES
 from .waiting import wait_for
 
 # Debian's HTCondor lacks the image with which it would find out that it can run SIF files.
-# `apptainer test` needs a shell in the image, so a site that runs images with none turns it off.
 _BOTH = f"""\
 NUM_CPUS = 32
 SINGULARITY = /usr/bin/apptainer
 HasSIF = true
 HasSandboxImage = true
 STARTD_ATTRS = $(STARTD_ATTRS) HasSIF HasSandboxImage
-SINGULARITY_RUN_TEST_BEFORE_JOB = false
 SINGULARITY_JOB = isString(TARGET.Team)
 SINGULARITY_IMAGE_EXPR = isString(TARGET.Team) ? strcat("{containers.IMAGES}/", TARGET.Team) : undefined
 DOCKER_PERFORM_TEST = false
@@ -32,14 +31,72 @@ _BESIDE_A_SCHEDD = f"""\
 WithinResourceLimits = RequestCpus <= MY.Cpus && RequestMemory <= MY.Memory && (RequestGPUs ?: 0) <= MY.GPUs
 """
 
+_SLOT = "99_poolwatch-slot.conf"  # the roles give it to execute points alone
+
+_DYNAMIC_SLOTS = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = DynamicSlot\n'
+
+_ENFORCING = "BASE_CGROUP = htcondor\n"
+
+
+def _slots(hosts, constraint):
+    return hosts.cm.run(f"condor_status -pool $(hostname) -af Machine -constraint '{constraint}'").split()
+
+
+def empty(hosts):
+    """Once the queues are. A starter of 23.9 may stay for minutes after its job was held."""
+
+    def wait(seconds):
+        wait_for(lambda: len(_slots(hosts, "true")) == 2, "the last claims to end", seconds)
+
+    try:
+        wait(15)
+    except TimeoutError:
+        for host in (hosts.ep1, hosts.ep2):
+            host.run("systemctl kill -s KILL condor; systemctl reset-failed; systemctl restart condor")
+        for manager in (hosts.cm, hosts.cm2):
+            manager.run("condor_advertise -pool $(hostname) INVALIDATE_STARTD_ADS -", _DYNAMIC_SLOTS)
+        wait(60)
+
+
+@contextmanager
+def with_cgroups(hosts, config=""):
+    """ep1 kills a job at its request. Gives the requirements of a job that is to run there."""
+    with site_config(hosts.ep1, _ENFORCING + config, "60-cgroups.config", reconfig=False):  # each starter reads it
+        yield 'Machine == "ep1.pool.test"'
+
+
+def with_cgroups_on_25(hosts, config=""):
+    return with_a_startd_on_25(hosts, _ENFORCING + config, cgroups.FOR_CONDOR)
+
+
+@contextmanager
+def with_a_startd_on_25(hosts, config, of_the_service=""):
+    """On ap2, whose HTCondor is restarted before and after. Gives the requirements of a job that is to run there."""
+
+    def restart():
+        hosts.ap2.run("systemctl daemon-reload; systemctl reset-failed; systemctl restart condor")
+        wait_for(lambda: hosts.ap2.succeeds("condor_q"), "the schedd on ap2")
+
+    here = 'Machine == "ap2.pool.test"'
+    hosts.ap2.run(f"mkdir -p {Path(cgroups.DROP_IN).parent}")
+    try:
+        with (
+            file_replaced(hosts.ap2, cgroups.DROP_IN, of_the_service),
+            site_config(hosts.ap2, _BESIDE_A_SCHEDD + config, "60-startd.config", reconfig=False),
+        ):
+            restart()
+            wait_for(lambda: _slots(hosts, here), "a slot on ap2")
+            yield here
+    finally:
+        jobs.clear(hosts.ap1, hosts.ap2)
+        restart()
+    wait_for(lambda: not _slots(hosts, here), "the slots of ap2 to go")
+
 
 @contextmanager
 def with_containers_and_gpus(hosts):
     """ep2 runs HTCondor 23.9 and has Docker too, and ap2 gets a startd of 25."""
-
-    def slots(constraint):
-        return hosts.cm.run(f"condor_status -pool $(hostname) -af Machine -constraint '{constraint}'").split()
-
+    slots = partial(_slots, hosts)
     hosts.ap2.run(
         "cat > /shared/gpu-monitor; chmod 755 /shared/gpu-monitor",
         Path(__file__).with_name("gpu_monitor.py").read_text(),
@@ -53,6 +110,7 @@ def with_containers_and_gpus(hosts):
         with (
             site_config(hosts.ep2, _BOTH, "60-containers.config", reconfig=False),
             site_config(hosts.ap2, _BESIDE_A_SCHEDD + _BOTH, "60-containers.config", reconfig=False),
+            site_config(hosts.ap2, hosts.ep2.run(f"cat {CONFIG_D}/{_SLOT}"), _SLOT, reconfig=False),
         ):
             hosts.ep2.run("systemctl restart condor")
             hosts.ap2.run("condor_reconfig")
@@ -63,3 +121,5 @@ def with_containers_and_gpus(hosts):
         hosts.ap2.run("condor_reconfig")
         hosts.ep2.run("systemctl stop dockerd; ip link del docker0; systemctl restart condor")
     wait_for(lambda: not slots("HasSIF") and slots('Machine == "ep2.pool.test"'), "the usual slots")
+    for manager in (hosts.cm, hosts.cm2):  # which fails if no cycle saw its slots
+        manager.attempt("poolwatch ads retire ap2.pool.test")

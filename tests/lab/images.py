@@ -1,9 +1,12 @@
 """Build each HTCondor version's root file system once, and cache it."""
 
 import hashlib
+import os
 import shutil
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from .topology import CACHE, SUITES, LabError
 
@@ -13,6 +16,10 @@ PACKAGES = (
     "puppet-module-puppetlabs-cron-core,faketime,busybox-static,squashfs-tools,squashfuse,python3-jinja2"
 )
 ONLY_IN = {"23": ",docker.io,docker-cli,prometheus,prometheus-node-exporter", "25": ",apptainer"}
+
+# The package conflicts with cron, so it is only unpacked, and a host gets these files of it.
+CRONIE = CACHE / "cronie"
+OF_CRONIE = ("usr/sbin/crond", "usr/bin/crontab", "etc/pam.d/cronie", "usr/lib/systemd/system/cronie.service")
 
 
 def _packages(version):
@@ -24,9 +31,19 @@ def path(version):
     return CACHE / f"{SUITES[version]}-{recipe}"
 
 
+def layers(version):
+    """Topmost first. LAB_CONDOR_FILES covers the older image with another HTCondor's files."""
+    other = os.environ.get("LAB_CONDOR_FILES") if version == "23" else None
+    if other and not Path(other, "usr/sbin/condor_master").is_file():
+        raise LabError(f"LAB_CONDOR_FILES is {other}, which has no usr/sbin/condor_master: unpack HTCondor there")
+    return [other, path(version)] if other else [path(version)]
+
+
 def ensure(versions):
     with ThreadPoolExecutor() as builders:
         list(builders.map(_build, [version for version in sorted(versions) if not path(version).exists()]))
+    if not CRONIE.exists():
+        _unpack_cronie()
 
 
 def _host_apt_options():
@@ -43,11 +60,24 @@ def _build(version):
     for outdated in CACHE.glob(f"{suite}-*"):
         shutil.rmtree(outdated)
     partial = path(version).with_suffix(".partial")
-    # In a mount namespace of its own, an interrupted build leaves no /proc or /dev mounted in the cache.
-    command = ["unshare", "--mount", "--uts", "mmdebstrap", "--variant=apt", f"--include={_packages(version)}"]
     # Grid Engine installs only on a host whose name resolves.
-    command.append('--essential-hook=hostname localhost; echo 127.0.0.1 localhost > "$1/etc/hosts"')
-    built = subprocess.run([*command, *_host_apt_options(), suite, partial], capture_output=True, text=True)
+    hook = '--essential-hook=hostname localhost; echo 127.0.0.1 localhost > "$1/etc/hosts"'
+    _bootstrap(suite, partial, "--variant=apt", f"--include={_packages(version)}", hook)
+    partial.rename(path(version))
+
+
+def _unpack_cronie():
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        whole, kept = Path(scratch, "whole"), Path(scratch, "kept")
+        _bootstrap(SUITES["23"], whole, "--variant=extract", "--include=cronie")
+        kept.mkdir()
+        subprocess.run(["cp", "-a", "--parents", *OF_CRONIE, kept], cwd=whole, check=True)
+        kept.rename(CRONIE)
+
+
+def _bootstrap(suite, target, *options):
+    # In a mount namespace of its own, an interrupted build leaves no /proc or /dev mounted in the cache.
+    command = ["unshare", "--mount", "--uts", "mmdebstrap", *options, *_host_apt_options(), suite, target]
+    built = subprocess.run(command, capture_output=True, text=True)
     if built.returncode:
         raise LabError(f"mmdebstrap could not build Debian {suite}:\n{built.stderr[-3000:]}")
-    partial.rename(path(version))

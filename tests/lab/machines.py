@@ -10,9 +10,9 @@ import subprocess
 import sys
 
 from . import cgroups, images
-from .provision import provision
+from .provision import provision, use_cronie
 from .sites import SITES
-from .topology import SHARED, STATE, SUBNET, VOLUME_MIB, VOLUMES, hosts
+from .topology import CAN_ENFORCE, ON_DISK, RUNS_CRONIE, SHARED, STATE, SUBNET, VOLUME_MIB, VOLUMES, hosts
 
 DISKS = STATE / "disks"
 
@@ -34,19 +34,30 @@ def mount_root(host):
     upper, work, root = (DISKS / host.name / part for part in ("upper", "work", "root"))
     for directory in (upper, work, root):
         directory.mkdir(parents=True)
-    run(f"mount -t overlay overlay -o lowerdir={images.path(host.condor)},upperdir={upper},workdir={work} {root}")
+    lower = ":".join(map(str, images.layers(host.condor)))
+    run(f"mount -t overlay overlay -o lowerdir={lower},upperdir={upper},workdir={work} {root}")
     return root
 
 
-def boot(host, root):
+def boot(host, root, lent):
     options = f"--boot --register=no --keep-unit --resolv-conf=off --console=pipe --machine={host.name}"
     options += f" --bind={DISKS}{SHARED}:{SHARED}"
     options += " --capability=CAP_NET_ADMIN --system-call-filter=@keyring --system-call-filter=bpf"  # for Docker
+    binds = [f"--bind={group}:{cgroups.LENT_AT}/{controller}" for controller, group in lent.items()]
+    if lent:
+        run(f"install -d -m 1777 {STATE}/on-disk/{host.name}")
+        binds.append(f"--bind={STATE}/on-disk/{host.name}:{ON_DISK}")
     subprocess.Popen(
-        ["systemd-nspawn", *options.split(), f"--directory={root}", f"--network-namespace-path=/run/netns/{host.name}"],
+        [
+            "systemd-nspawn",
+            *options.split(),
+            *binds,
+            f"--directory={root}",
+            f"--network-namespace-path=/run/netns/{host.name}",
+        ],
         stdin=subprocess.DEVNULL,
         env={**os.environ, "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1", "SYSTEMD_NSPAWN_LOCK": "0"},
-        preexec_fn=lambda: cgroups.join(host.name),
+        preexec_fn=lambda: cgroups.join(host.name, lent),
     )
 
 
@@ -66,8 +77,15 @@ def main(site, full):
     for host in pool:
         connect(host)
         root = mount_root(host)
+        if host.name in RUNS_CRONIE:
+            use_cronie(root)
+        lent = cgroups.lend(host.name) if host.name in CAN_ENFORCE else {}
         provision(root, host, pool, site, pool_password)
-        boot(host, root)
+        if lent and host.role == "execute":  # unused until BASE_CGROUP is set
+            drop_in = root / cgroups.DROP_IN.lstrip("/")
+            drop_in.parent.mkdir(exist_ok=True)
+            drop_in.write_text(cgroups.FOR_CONDOR)
+        boot(host, root, lent)
     while True:
         os.wait()  # as pid 1, reap whatever ends
 

@@ -9,8 +9,8 @@ import random
 import time
 from pathlib import Path
 
-from poolwatch.dag import record, totals
-from poolwatch.dag.samples import Start
+from poolwatch.dag.stored import record, totals
+from poolwatch.dag.stored.samples import Start
 from poolwatch.sampler import columns, layout, pace
 
 BEGAN, FIRST_CLUSTER = 1_790_000_000, 1001

@@ -1,7 +1,10 @@
 """Job ads that no schedd wrote, in the forms in which people save them."""
 
+import csv
+import io
 import json
 import random
+from datetime import datetime
 
 ENDED = 1_790_000_000
 
@@ -37,6 +40,14 @@ def ad(number, peak=1024, hours=1.0, cores=0.5, **changes):
     return {name: str(value) for name, value in {**plain, **changes}.items() if value is not None}
 
 
+def ended(number, when, hours=1.0, **changes):
+    """A job that waited for a minute and ended at a time such as 2026-01-31T22:00, in UTC."""
+    end = int(datetime.fromisoformat(f"{when}+00:00").timestamp())
+    start = end - round(3600 * hours)
+    times = {"QDate": start - 60, "JobStartDate": start, "JobCurrentStartDate": start}
+    return ad(number, hours=hours, **{**times, "CompletionDate": end, "EnteredCurrentStatus": end, **changes})
+
+
 def _lines(each):
     return "".join(f"{name} = {value}\n" for name, value in each.items())
 
@@ -57,6 +68,25 @@ def as_json(ads):
             return f"/Expr({text})/"
 
     return json.dumps([{name: value(text) for name, text in each.items()} for each in ads], indent=2)
+
+
+def as_table(ads):
+    """As pandas holds them: every row has every column, and whole numbers are floats."""
+    rows = json.loads(as_json(ads))
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return [{name: float(row[name]) if type(row.get(name)) is int else row.get(name) for name in names} for row in rows]
+
+
+def as_csv(ads, delimiter=","):
+    rows, text = as_table(ads), io.StringIO()
+    cells = [
+        [str(cell).replace(".", ",") if delimiter == ";" and type(cell) is float else cell for cell in row.values()]
+        for row in rows
+    ]
+    csv.writer(text, delimiter=delimiter).writerows(
+        [["", *rows[0]], *([number, *row] for number, row in enumerate(cells))]
+    )
+    return text.getvalue()
 
 
 def skewed(jobs=750, seed=1):

@@ -6,9 +6,9 @@ from collections import Counter
 from math import log
 from typing import NamedTuple
 
+from poolwatch.jobs.runs import FAILED, HELD, RESTARTED, RUNNING, SUCCEEDED, MachineRun, Run
 from poolwatch.machines import failures
 from poolwatch.machines.ledger import Ledger, pack
-from poolwatch.machines.runs import FAILED, HELD, RESTARTED, RUNNING, SUCCEEDED, Run, Sighting
 
 from .made_up_history import ENDED
 
@@ -52,7 +52,7 @@ class Pool:
 
     def end_one(self):
         now, name, run = heapq.heappop(self.busy)
-        self.ledger.add(Sighting(name, run))
+        self.ledger.add(MachineRun(name, run))
         self.start(name, now)
         return now, name, run
 

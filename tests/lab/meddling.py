@@ -4,7 +4,8 @@ import shlex
 import subprocess
 from contextlib import contextmanager
 
-from .topology import STATE
+from .pool import Shell
+from .topology import STARTUP, STATE
 from .waiting import wait_for
 
 CONFIG_D = "/etc/condor/config.d"
@@ -34,6 +35,23 @@ def site_config(shell, text, name="50-test.config", reconfig=True):
     finally:
         if reconfig:
             reconfigure(shell)
+
+
+def _reconfigure_negotiator(manager):
+    """A collector that has just started may not know it yet."""
+    if not manager.succeeds("condor_reconfig -negotiator"):
+        manager.run(f"kill -HUP {daemon_pids(manager)['condor_negotiat']}")
+        wait_for(lambda: manager.succeeds("condor_reconfig -negotiator"), "the negotiator's ad")
+
+
+@contextmanager
+def negotiator_config(manager, text, name="50-negotiator.config"):
+    try:
+        with file_replaced(manager, f"{CONFIG_D}/{name}", text + "\n"):
+            _reconfigure_negotiator(manager)
+            yield
+    finally:
+        _reconfigure_negotiator(manager)
 
 
 def reconfigure(shell):
@@ -80,8 +98,23 @@ def service_stopped(shell, service, ready="true"):
 def cron_stopped(shell):
     """A cycle that cron had already started outlives it."""
     with service_stopped(shell, "cron"):
-        wait_for(lambda: not shell.succeeds("pgrep -x cron"), f"cron's children on {shell.host} to end", timeout=90)
+        wait_for(lambda: not shell.succeeds("pgrep -x 'crond?'"), f"cron's children on {shell.host} to end", timeout=90)
         yield
+
+
+def forget_gaps(shell):
+    """A test that takes a history away leaves a true gap in the accounts, for which `health` would fail."""
+    store = "sqlite3.connect('/var/lib/poolwatch-accounts/accounts.sqlite', isolation_level=None)"
+    delete = shlex.quote(f"import sqlite3; {store}.execute('DELETE FROM gaps')")
+    shell.attempt(f"poolwatch account collect || {{ python3 -c {delete}; poolwatch account collect; }}")
+
+
+def keep_bytecode(shell):
+    """It makes Ansible's modules start sooner, so no benchmark may use it."""
+    shell.run(
+        "own=$(python3 -m site --user-site); mkdir -p $own /var/cache/zipped-bytecode; cat > $own/usercustomize.py",
+        (STARTUP / "usercustomize_of_root.py").read_text(),
+    )
 
 
 def hurry_cron(shell):
@@ -94,7 +127,9 @@ def hurry_cron(shell):
 
 
 @contextmanager
-def cron_hurried(*shells):
+def cron_hurried(*shells, and_accounts=False):
+    """A deploy that changes an access point's cron job or program also waits for its cron."""
+    shells = (*shells, *map(Shell, ("ap1", "ap2") if and_accounts else ()))
     for shell in shells:
         hurry_cron(shell)
     try:
@@ -113,11 +148,12 @@ def cron_job_paused(shell, job):
 
 @contextmanager
 def disk_full(shell, directory):
-    """A small file system with a copy of the directory's files, and no space left, covers it."""
+    """A small file system with a copy of the directory's files, and no space left, covers it. Deleting one frees none."""
     quoted = shlex.quote(directory)
     shell.run(
-        f"set -e; copy=$(mktemp -d); mount -t tmpfs -o size=256k tmpfs $copy; cp -a {quoted}/. $copy; rm -f $copy/*.new;"
-        f" cat /dev/zero > $copy/filler || true; mount --bind $copy {quoted}; umount $copy"
+        f"set -e; disk=$(mktemp -d); mount -t tmpfs -o size=256k tmpfs $disk; cp -a {quoted} $disk/copy;"
+        " rm -f $disk/copy/*.new; cp -al $disk/copy $disk/links; cat /dev/zero > $disk/filler || true;"
+        f" mount --bind $disk/copy {quoted}; umount $disk"
     )
     try:
         yield

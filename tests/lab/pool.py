@@ -153,6 +153,8 @@ def _start_condor(pool, site, crashed):
 
     wait_for(lambda: (STATE / "disks").exists(), "the namespaces", unless=crashed)
     managers = [host for host in pool if host.role.endswith("_manager")]
-    for batch in (managers, [host for host in pool if host not in managers]):
-        with ThreadPoolExecutor(len(batch)) as starters:
-            list(starters.map(start, batch))
+    # Two collectors that start together wait 20 s for each other. The standby must be up for the negotiator's first ad.
+    for manager in reversed(managers):
+        start(manager)
+    with ThreadPoolExecutor(len(pool)) as starters:
+        list(starters.map(start, [host for host in pool if host not in managers]))

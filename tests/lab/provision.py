@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+from . import images
 from .topology import DOMAIN, STATE, USERS
 
 QUICK_TIMERS = """\
@@ -17,6 +18,8 @@ PID_SNAPSHOT_INTERVAL = 3
 DAGMAN_USER_LOG_SCAN_INTERVAL = 1
 GRIDMANAGER_CONTACT_SCHEDD_DELAY = 1
 GRIDMANAGER_JOB_PROBE_INTERVAL = 2
+MASTER_BACKOFF_CONSTANT = 1
+MASTER_BACKOFF_FACTOR = 1
 RUNBENCHMARKS = false
 ENABLE_KERNEL_TUNING = false
 """
@@ -24,7 +27,7 @@ ENABLE_KERNEL_TUNING = false
 BUILT_ON = {"standby_manager": "central_manager", "compute_entrypoint": "submit"}
 ROLES = {
     "standby_manager": "DAEMON_LIST = MASTER COLLECTOR\n",
-    # With no cgroup of its own for each job, which a container cannot count on, the procd measures their use.
+    # With no cgroup of its own for each job, which not every machine can give, the procd measures their use.
     "execute": """\
 NUM_CPUS = 16
 MEMORY = 16384
@@ -60,6 +63,14 @@ NOT_NEEDED = (
 )
 
 
+def use_cronie(root):
+    """In place of Debian's cron, and under the name of its service, so that tests treat all hosts alike."""
+    for name in images.OF_CRONIE:
+        shutil.copy(images.CRONIE / name, root / name)
+    (root / "usr/sbin/cron").unlink()
+    (root / "usr/lib/systemd/system/cronie.service").rename(root / "usr/lib/systemd/system/cron.service")
+
+
 def provision(root, host, pool, site, pool_password):
     def write(name, text, mode=0o644):
         target = root / name
@@ -93,7 +104,7 @@ def provision(root, host, pool, site, pool_password):
         packaged.unlink()
     if host.role in site.root_only:
         write("etc/condor/config.d/03-private.config", site.root_only[host.role], 0o600)
-    for service in ("sshd", "cron", "runuser"):
+    for service in ("sshd", "cron", "cronie", "runuser"):
         with (root / "etc/pam.d" / service).open("a") as rules:
             rules.write(f"session optional pam_umask.so umask={site.umask} nousergroups\n")
     (root / "etc/condor/tokens.d").mkdir(mode=0o700, exist_ok=True)

@@ -20,6 +20,7 @@ ALICE, BOB = Shell("ap1", "alice"), Shell("ap2", "bob")
 
 # A job that was handed another's larger slot would not outgrow it.
 POLICY = "use POLICY : HOLD_IF_MEMORY_EXCEEDED\nCLAIM_WORKLIFE = 0\n"
+GROUPS = "GROUP_NAMES = physics, biology\nGROUP_QUOTA_physics = 2\nGROUP_QUOTA_biology = 2\n"
 SOLVER = "/usr/local/bin/solver"
 FIT = """\
 #!/usr/bin/python3
@@ -40,7 +41,7 @@ def _node(megabytes, request):
 
 FILES = {
     "fit": FIT,
-    "spin": "#!/bin/sh\nwhile :; do :; done\n",
+    "spin": "#!/usr/bin/python3\nimport time\nwhile True: sum(range(10**6)); time.sleep(0.04)\n",
     "workflow.dag": "JOB prepare prepare.sub\nSCRIPT PRE prepare /bin/sleep 3\n"
     + "".join(f"JOB {name} step.sub\n" for name in ("fit1", "fit2", "fit3", "plot"))
     + "PARENT prepare CHILD fit1 fit2 fit3\nPARENT fit1 fit2 fit3 CHILD plot\nRETRY fit3 1\n"
@@ -62,6 +63,7 @@ FILES = {
     "grow.sub": jobs.description(4, **RUNS_FIT, arguments="150 3600", request_memory=100),
     "merge.sub": jobs.description(3, transfer_input_files="part$(Process).csv", skip_filechecks="true"),
     "huge.sub": jobs.description(10, request_memory="64G"),
+    "draft.sub": "executable = fit\narguments = 100 5\nrequest_memory = 2\nreqest_cpus = 4\ninput = part$(Process).csv\nqueue 50\n",
     "saved.long": made_up_history.as_long(made_up_history.skewed()),
     "rlmstat.txt": lmutil.rlm_report(
         [lmutil.rlm_pool("nuke_r", 10, 3)],
@@ -105,8 +107,9 @@ def deploy(show=False):
     for host, script in ((EP1, "exit 0"), (EP2, "echo 'libblas.so.3: cannot open shared object file' >&2; exit 127")):
         host.run(f"cat > {SOLVER}; chmod 755 {SOLVER}", f"#!/bin/sh\n{script}\n")
         host.write(f"{CONFIG_D}/20-policy.config", POLICY)
+    MANAGERS[0].run(f"cat > {CONFIG_D}/20-groups.config; condor_reconfig", GROUPS)
     _on_each((EP1, EP2), lambda host: (host.run("condor_reconfig"), reconfigure(host)))
-    with cron_hurried(*MANAGERS):
+    with cron_hurried(*MANAGERS, and_accounts=True):
         status, output = typed("controller#", DEPLOY, show)
     if status:
         raise LabError(f"site.yml failed\n{output[-3000:]}")
@@ -119,13 +122,14 @@ def start():
     Dag(ALICE, WORK, FILES).run("; ".join(f"condor_submit {name}.sub" for name in SUBMITTED))
     jobs.submit(BOB, 2, request_gpus=2)
     jobs.submit(BOB, 3, concurrency_limits="matlab")
+    jobs.submit(BOB, 5, accounting_group="physics")
 
 
 def settle():
     """Waits for the DAG, which must have been submitted, has Bob's jobs fail on ep2, and waits for the ads."""
 
     def has_every_ad(manager):
-        manager.run("for job in ads load usage machines limits; do poolwatch $job publish; done")
+        manager.run("for job in ads load usage machines pool limits; do poolwatch $job publish; done")
         return all(jobs.custom_ads(manager, name) for name in ("StalledJob", "WastefulJob", "SuspectMachine"))
 
     brief = 'JobUniverse != 5 || DAGManJobId > 0 || (JobStatus != 5 && regexp("(scan|fit|solver)$", Cmd))'

@@ -8,12 +8,16 @@ DOMAIN = "pool.test"
 SUBNET = "192.0.2"  # reserved for documentation, and only ever used inside the pool's namespaces
 USERS = ("alice", "bob")
 SUITES = {"23": "trixie", "25": "sid"}
+RUNS_CRONIE = ("cm",)  # as EL does; the others have Debian's cron
+CAN_ENFORCE = ("ep1", "ap2")  # these get cgroup controllers, where the machine has them
 
 # Every host has this directory, and in it small file systems of their own.
 SHARED = "/shared"
 VOLUMES = [f"{SHARED}/volume{number}" for number in (1, 2, 3)]
 VOLUME_MIB = 1000
+ON_DISK = "/disk"  # of the hosts that can enforce. All their other files are in memory, and count as such.
 
+STARTUP = Path(__file__).with_name("startup")
 CACHE = Path("/var/cache/poolwatch-lab")
 STATE = Path("/var/lib/poolwatch-lab")
 PID_FILE = STATE / "pid"

@@ -15,7 +15,7 @@ PICTURES = {
 
 
 def typed(command):
-    """A playbook whose output no page shows would only wait for cron. The test of the manual runs those."""
+    """A playbook whose output no page shows would only wait for cron. The integration tests run those."""
     return None if command.is_on_the_controller and command.shown is None else reader.typed(command)
 
 
@@ -30,8 +30,8 @@ def take_pictures():
         for name, command in PICTURES.items():
             page = Path(directory, "page.html")
             page.write_text(scene.ALICE.run(f"cd {scene.WORK}; {command} --html page.html >/dev/null; cat page.html"))
-            driver.get(page.as_uri())
             browser.set_width(driver, 1100)
+            driver.get(page.as_uri())
             driver.save_screenshot(ROOT / "docs" / name)
 
 

@@ -43,7 +43,7 @@ def of_hosts(run=typed):
 
 def of_the_controller(run=typed):
     """After `of_hosts`."""
-    with cron_hurried(*scene.MANAGERS):
+    with cron_hurried(*scene.MANAGERS, and_accounts=True):
         for page in sorted((each for each in pages() if each.name in LAST), key=lambda each: LAST.index(each.name)):
             if page.name == "puppet.md":
                 hand_to_puppet()

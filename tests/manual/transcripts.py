@@ -5,6 +5,8 @@ A comment on the line before the block may shorten that, or expect an exit statu
 In an `sh` block, the `poolwatch` and HTCondor commands are alice's on ap1, and the playbooks run on the demo's pool.
 """
 
+from __future__ import annotations
+
 import re
 from typing import NamedTuple
 

@@ -7,8 +7,11 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from lab import browser, made_up_dag
+from lab.dagman_logs import built, end, post, ran, start
+from lab.waiting import wait_for
 from poolwatch.cli import main
-from poolwatch.dag import evidence, page, report
+from poolwatch.dag.reporting import evidence, report
+from poolwatch.dag.showing import page
 
 NODES = 1100
 
@@ -121,9 +124,49 @@ def test_sorting_shows_its_direction(tab, dag):
 def test_find_matches_all_that_a_row_shows(tab):
     assert find(tab, "exit 3") == find(tab, "FAILED") == ["step7", "step1007"]
     cells = [each.text for each in every(tab, "tr.job")[1].find_elements("tag name", "td") if each.text]
-    assert find(tab, " ".join(cells)) == ["step1007"]
+    assert find(tab, " ".join(cells).replace("\n", " ")) == ["step1007"]
     assert find(tab, "futile") == ["last"]
     assert find(tab, "critical")[0] == "step0 critical"
+
+
+def test_back_restores_the_filter_with_its_text(tab):
+    assert find(tab, "exit 3") == ["step7", "step1007"]
+    tab.execute_script("addEventListener('unload', () => {})")  # so that the page is loaded anew
+    tab.get("about:blank")
+    tab.back()
+    wait_for(lambda: column(tab, "Node") == ["step7", "step1007"], "the filter", timeout=5)
+    assert one(tab, "#filter").get_attribute("value") == "exit 3"
+
+
+def test_open_rows_stay_open_through_sorting_and_finding(tab):
+    one(tab, "tr.job").click()
+    opened = one(tab, "tr.detail").text
+    one(tab, "th button").click()
+    find(tab, "step0")
+    assert [each.text for each in every(tab, "tr[aria-expanded=true] + tr.detail")] == [opened]
+    one(tab, "tr.job").click()
+    assert every(tab, "tr.detail") == []
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_scripts_waits_and_futile_nodes_are_told_truly(tab, tmp_path, width):
+    (tmp_path / "w.dag.nodes.log").write_text("001 (003.000.000) 2026-01-01 00:00:00 On\n\tSlotName: s@ep7\n...\n")
+    rescued = [*ran("c", "2.0", 1, 2, 3, code=3), *post("c", 3, 4, 0)]
+    found = built(tmp_path, start(0), rescued, ran("a", "3.0", 39, 39, 45), post("a", 45, 46, 1), end(46, 1, "a"))
+    (path := tmp_path / "page.html").write_text(page.as_html(found))
+    browser.set_width(tab, width)
+    tab.get(path.as_uri())
+    for row in every(tab, "tr.job"):
+        row.click()
+    assert "The script ran on the access point, and the job before it on ep7." in one(tab, "#failures").text
+    assert column(tab, "Status") == ["failed POST exit 1", "futile blocked by a", "done by its POST script"]
+    failed, futile, done = (each.text for each in every(tab, "tr.detail"))
+    assert "Its POST script failed, on the access point." in failed
+    assert "since it needs a, which failed" in futile
+    assert "done because its POST script succeeded, though the job exited with 3" in done
+    assert ("a: waiting 39 s for DAGMan," in one(tab, "#path").text, column(tab, "Waited")[0]) == (True, "0 s")
+    assert not re.search(r"\b1 (jobs|nodes|processes|runs)", one(tab, "body").text)
+    assert tab.execute_script("return document.documentElement.scrollWidth") <= width
 
 
 def test_it_can_be_read_at_390_pixels(tab):
@@ -138,11 +181,11 @@ def test_it_can_be_read_at_390_pixels(tab):
 
 def test_a_large_dags_page_keeps_every_row_and_the_curves_that_matter(tab, dag, monkeypatch):
     monkeypatch.setattr(evidence, "MOST_CURVES", 1000)
-    built = report.build(dag)
-    (path := dag.with_name("large.html")).write_text(page.as_html(built))
+    large = report.build(dag)
+    (path := dag.with_name("large.html")).write_text(page.as_html(large))
     tab.get(path.as_uri())
     assert one(tab, "#range").text.endswith(f"of {NODES}")
-    curves, ran = set(tab.execute_script("return Object.keys(report.curves)")), built.nodes[:-1]
-    matter = [max(ran, key=lambda node: getattr(node, figure)) for figure in ("run_seconds", "peak_memory_bytes")]
-    matter += [node for node in ran if node.failure or node.label in {step.node for step in built.path.steps}]
+    curves, with_jobs = set(tab.execute_script("return Object.keys(report.curves)")), large.nodes[:-1]
+    matter = [max(with_jobs, key=lambda node: getattr(node, figure)) for figure in ("run_seconds", "peak_memory_bytes")]
+    matter += [node for node in with_jobs if node.failure or node.label in {step.node for step in large.path.steps}]
     assert ({node.attempts[0].job_id for node in matter} <= curves, len(curves) < NODES / 3) == (True, True)

@@ -1,4 +1,7 @@
-"""varied_jobs.py COUNT: submit that many jobs of 100 users, in 400 clusters. In half, the requests vary by job."""
+"""varied_jobs.py COUNT: submit that many jobs of 100 users, in 400 clusters. In half, the requests vary by job.
+
+With --idle none is held, and they are of 1,000 kinds.
+"""
 
 import random
 import subprocess
@@ -18,12 +21,16 @@ KINDS = [
     "hold = true",
 ]
 
+ALL_IDLE = "--idle" in sys.argv
+if ALL_IDLE:
+    KINDS = [kind for kind in KINDS if "hold" not in kind and "Process" not in kind]
+
 if USERS[0] not in Path("/etc/passwd").read_text():
     with Path("/etc/passwd").open("a") as passwd:
         passwd.writelines(f"{user}:x:{5000 + index}:100::/tmp:/bin/sh\n" for index, user in enumerate(USERS))
 chance = random.Random(1)
 for user in USERS:
-    for kind in chance.sample(KINDS, 4):
+    for place, kind in enumerate(chance.sample(KINDS, 4)):
         figures = {
             "hours": [12, 200],
             "system": [7, 8, 9],
@@ -33,7 +40,7 @@ for user in USERS:
         }
         text = (
             "executable = /bin/true\nshould_transfer_files = yes\n"
-            f"Part = $(Process) % {chance.choice([1, 1, 10, 250])}\nMegabytes = {chance.randrange(1, 32) * 500} + 64 * ($(Part))\n"
+            f"Part = $(Process) % {place + 1 if ALL_IDLE else chance.choice([1, 1, 10, 250])}\nMegabytes = {chance.randrange(1, 32) * 500} + 64 * ($(Part))\n"
             f"Kilobytes = {chance.randrange(10**5, 10**8)} + 1111 * ($(Part))\nrequest_memory = $INT(Megabytes)\nrequest_disk = $INT(Kilobytes)\n"
             f"{kind.format(**{name: chance.choice(each) for name, each in figures.items()})}\n"
             f"queue {int(sys.argv[1]) // len(USERS) // 4}\n"
