@@ -568,12 +568,15 @@ def test_a_forged_ad_can_put_only_a_clamped_number_in_the_configuration(pool):
 
 
 def test_cron_alone_probes_and_applies_on_the_other_central_manager(pool):
+    def probed():  # a cycle may also have met the 12 of an overriding line
+        return [period["limit"] for period in history(pool.cm2, "render")["periods"] if period["state"] == "probed"]
+
     status = wait_for(
         lambda: pool.cm2.attempt("cat /var/lib/poolwatch-admin/limits-apply-status.json").stdout, "cron", 70
     )
     assert json.loads(status)["by_cron"] is True
     wait_for(lambda: "ifThenElse" in pool.cm2.run("condor_config_val careful_LIMIT"), "the limit")
-    assert wait_for(lambda: history(pool.cm2, "render")["highest"], "the record") == 10
+    assert max(wait_for(probed, "the record", 70)) == 10
     assert "cannot run" not in pool.cm2.run(f"cat {RECORD}/render-new.log")  # cron's PATH is short
 
 
