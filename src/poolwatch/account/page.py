@@ -44,15 +44,7 @@ def as_html(data: Data, ask: Ask) -> str:
         f'<p class="soft">{_TERMS}{_rates(data["rates"])}</p>',
         *_statements(data, ask, step, over_time),
     ]
-    style = "".join(path.read_text("utf-8") for path in (pages.BASE_STYLE, Path(__file__).with_name("page.css")))
-    policy = """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-    return (
-        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
-        f'<meta name="viewport" content="width=device-width, initial-scale=1">\n{policy}\n'
-        f"<title>{_safe(text.title(data))}</title>\n<style>{style}</style>\n</head>\n<body>\n"
-        + "\n".join(parts)
-        + "\n</body>\n</html>\n"
-    )
+    return pages.document(Path(__file__).parent, printable(text.title(data)), "\n".join(parts))
 
 
 def _over_time(ask: Ask) -> tuple[str, list[Data]]:

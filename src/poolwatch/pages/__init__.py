@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 import json
 import os
-import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -13,20 +12,42 @@ from pathlib import Path
 from poolwatch import ending
 from poolwatch.errors import PoolwatchError
 
-BASE_STYLE = Path(__file__).with_name("base.css")
+_SHARED = Path(__file__).parent
+_DOCUMENT = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'{scripts}">
+<title>{title} · poolwatch</title>
+<style>{style}</style>
+</head>
+<body>
+{body}
+</body>
+</html>
+"""
+
+
+def document(folder: Path, title: str, body: str, has_script: bool = False) -> str:
+    """A page with the folder's page.css, which can load nothing."""
+    scripts = "; script-src 'unsafe-inline'" if has_script else ""
+    style = _text(_SHARED / "base.css", folder / "page.css")
+    return _DOCUMENT.format(scripts=scripts, title=html.escape(title), style=style, body=body)
 
 
 def assembled(folder: Path, title: str, data: object) -> str:
     """From the folder's page.html, page.css and page.js."""
-    shared = Path(__file__).parent
-    files = {
-        "HTML": [folder / "page.html"],
-        "CSS": [BASE_STYLE, folder / "page.css"],
-        "JS": [shared / "charts.js", folder / "page.js"],
-    }
-    parts = {part: "".join(path.read_text("utf-8") for path in paths) for part, paths in files.items()}
-    parts.update(TITLE=html.escape(title), DATA=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
-    return re.sub(r"@(TITLE|DATA|CSS|JS)@", lambda blank: parts[blank[1]], parts["HTML"])
+    markup = _text(folder / "page.html").replace("@TITLE@", html.escape(title))
+    embedded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    script = _text(_SHARED / "charts.js", folder / "page.js")
+    body = f'{markup}<script id="data" type="application/json">{embedded}</script>\n<script>{script}</script>'
+    return document(folder, title, body, has_script=True)
+
+
+def _text(*paths: Path) -> str:
+    return "".join(path.read_text("utf-8") for path in paths)
 
 
 def may_write(path: Path) -> bool:
