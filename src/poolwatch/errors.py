@@ -24,3 +24,9 @@ class GapError(PoolwatchError):
     """The cycle did its work, and the accounts lack some jobs."""
 
     kind = "gap"
+
+
+def unparsed_constraint(constraint: str, example: str = "RequestCpus > 1") -> PoolwatchError:
+    return PoolwatchError(
+        f"the constraint {constraint} does not parse: write a ClassAd expression, such as '{example}'"
+    )

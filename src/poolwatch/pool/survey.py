@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from poolwatch.condor import clauses, matching
-from poolwatch.errors import PoolwatchError
+from poolwatch.errors import PoolwatchError, unparsed_constraint
 from poolwatch.pool import holders, wording
 from poolwatch.pool.idle import Idleness, Portion
 from poolwatch.pool.reading import Reading
@@ -34,7 +34,7 @@ class Question(NamedTuple):
             )
         for each in self.constraints:
             if matching.respelt(each) == "error":
-                raise PoolwatchError(f"-constraint {each!r} is no ClassAd expression: give one such as 'GPUs > 0'")
+                raise unparsed_constraint(each, "GPUs > 0")
         tests = " && ".join(f"({' '.join(each.splitlines())})" for each in self.constraints)
         return [f"({tests or 'true'}) && true", (self.by or "Machine").lower()] if self.by or tests else []
 

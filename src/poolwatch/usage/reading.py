@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from poolwatch.condor import tools
-from poolwatch.errors import PoolwatchError
+from poolwatch.errors import PoolwatchError, unparsed_constraint
 from poolwatch.jobs import hold_kinds
 from poolwatch.jobs.picking import DamagedError
 from poolwatch.jobs.selection import Selection
@@ -197,5 +197,5 @@ def _satisfies(text: str, constraint: str) -> bool:
         return bool(ad_text.evaluated(text, constraint))
     except ValueError as error:
         if str(error) == constraint:
-            raise PoolwatchError(f"the constraint {constraint} does not parse: write it as for condor_q") from error
+            raise unparsed_constraint(constraint) from error
         return False

@@ -270,7 +270,7 @@ def test_a_file_as_people_save_it(tmp_path, ask, saved_as):
         ("", {}, "no slot is in"),
         ("Name OpSys Arch\nslot1@a LINUX X86_64\n", {}, "holds no ads .* -long or -json"),
         (text(machine("a")), {"by": "a b"}, "no attribute's name"),
-        (text(machine("a")), {"constraints": ["Cpus >"]}, "no ClassAd expression"),
+        (text(machine("a")), {"constraints": ["Cpus >"]}, "does not parse"),
     ],
 )
 def test_bad_input_is_refused_with_the_fix(tmp_path, content, question, error):

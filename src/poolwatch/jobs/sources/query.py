@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from poolwatch.condor import clauses, identity, tools
 from poolwatch.condor.job_codes import JOB_ID
-from poolwatch.errors import PoolwatchError
+from poolwatch.errors import unparsed_constraint
 from poolwatch.jobs import job
 from poolwatch.jobs.job import Job
 from poolwatch.jobs.selection import Selection
@@ -103,8 +103,7 @@ def check_constraint(constraint: str) -> None:
         tools.output(["condor_history", "-file", os.devnull, "-constraint", " ".join(constraint.splitlines())])
     except tools.ToolError as error:  # for any other, the query itself has better words
         if "could not parse" in str(error):
-            said = f"the constraint {constraint} does not parse: write a ClassAd expression, such as 'RequestCpus > 1'"
-            raise PoolwatchError(said) from error
+            raise unparsed_constraint(constraint) from error
 
 
 def _constraint(tests: Sequence[str]) -> list[str]:
