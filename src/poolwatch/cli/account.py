@@ -102,8 +102,7 @@ def _show(args: argparse.Namespace) -> int:
 
     if args.json and args.csv:
         args.usage_error("give --json or --csv, not both")
-    if args.html and not pages.may_write(args.html):
-        raise PoolwatchError(f"the page would overwrite {args.html}: give --html another name, such as account.html")
+    pages.check_name(args.html, "account.html")
     paths, rates = stores_and_rates(args)
     since, until = _day(args.since, "--since") or 0, _day(args.until, "--until") or 2**62
     if since >= until:

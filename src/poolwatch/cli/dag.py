@@ -92,8 +92,7 @@ def _report(args: argparse.Namespace) -> int:
 
     if args.file.name in ("", ".."):
         raise PoolwatchError(f"{args.file} is a directory: give the DAG's file")
-    if args.html and (args.html == args.file or not pages.may_write(args.html)):
-        raise PoolwatchError(f"the page would overwrite {args.html}: give --html another name, such as report.html")
+    pages.check_name(args.html, "report.html", args.file)
     gc.disable()  # a large report has millions of objects and no cycles, and looking for them doubles its time
     try:
         built = report.build(args.file, is_brief=not (args.html or args.json or args.csv))

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from poolwatch.cli import cron_actions
 from poolwatch.cli.options import AddCommand, add_selection, moment, selection_of
-from poolwatch.errors import PoolwatchError
 from poolwatch.output import print_json, table
 from poolwatch.units import size
 
@@ -77,8 +76,7 @@ def _refuse_mistakes(args: argparse.Namespace) -> None:
         args.usage_error("--until must be later than --since")
     if args.file and (args.name or args.pool or args.all_schedds):
         args.usage_error("--file reads no schedd: leave out -name, -pool and -global")
-    if args.html and not pages.may_write(args.html):
-        raise PoolwatchError(f"the page would overwrite {args.html}: give --html another name, such as usage.html")
+    pages.check_name(args.html, "usage.html")
 
 
 def _show(args: argparse.Namespace) -> int:

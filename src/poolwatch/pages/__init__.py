@@ -50,8 +50,13 @@ def _text(*paths: Path) -> str:
     return "".join(path.read_text("utf-8") for path in paths)
 
 
-def may_write(path: Path) -> bool:
-    """Over nothing but another page: the name may be a slip for one of the user's own files."""
+def check_name(path: Path | None, example: str, source: Path | None = None) -> None:
+    """A page goes over nothing but another page: the name may be a slip for one of the user's own files."""
+    if path and (path == source or not _may_write(path)):
+        raise PoolwatchError(f"the page would overwrite {path}: give --html another name, such as {example}")
+
+
+def _may_write(path: Path) -> bool:
     if not path.is_file():
         return True
     with path.open("rb") as file:
