@@ -39,7 +39,7 @@ quick: lab ## the same but for the long tests and the other versions (root)
 
 # The pool waits for half of its time, which is left to what needs no pool. The sampler's tests need a quiet machine.
 BESIDE = mkdir -p build; nice $(MAKE) --no-print-directory -k $(2) >build/beside.log 2>&1 & \
-	$(MAKE) --no-print-directory $(1); status=$$?; wait $$! || status=1; cat build/beside.log; exit $$status
+	$(MAKE) --no-print-directory $(1); status=$$?; wait $$! || status=1; grep -v '%]$$' build/beside.log; exit $$status
 
 unit: $(BIN)/ready ## the unit tests, with no root and no pool, or some with ONLY=name
 	pytest -q -k "$(ONLY)" tests/unit

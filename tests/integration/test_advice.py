@@ -90,9 +90,6 @@ def stories(hosts):
     if reason := cgroups.why_not_enforced():
         pytest.skip(reason)
 
-    def restart():
-        hosts.ep1.run("systemctl reset-failed; systemctl restart condor")
-
     quick = "PERIODIC_EXPR_INTERVAL = 2"
     slot_file = "/etc/condor/config.d/99_poolwatch-slot.conf"
     try:
@@ -103,10 +100,10 @@ def stories(hosts):
             execute_points.with_cgroups_on_25(hosts, LIKE_A_SITE + quick) as on_25,
             ThreadPoolExecutor() as each,
         ):
-            restart()
+            execute_points.restart(hosts.ep1)
             return dict(zip(("23", "25"), each.map(story, (hosts.ap1, hosts.ap2), (on_23, on_25))))
     finally:
-        restart()
+        execute_points.restart(hosts.ep1)
 
 
 @pytest.fixture(params=["23", "25"])

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lab import ansible, jobs
+from lab import ansible, execute_points, jobs
 from lab.jobs import NEVER_STARTS, WANTS_GPU, custom_ads
 from lab.meddling import expire_schedd_ad, frozen, site_config
 from lab.waiting import wait_for
@@ -47,7 +47,7 @@ def next_cluster_on_both(hosts):
 @pytest.fixture(scope="module")
 def slots_restored(hosts):
     yield
-    hosts.ep2.run("systemctl restart condor")
+    execute_points.restart(hosts.ep2)
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,8 @@ def pool(hosts, slots_restored):
     with site_config(
         hosts.ep2, static + "GPUsAverageUsage = 0.9\nSTARTD_ATTRS = $(STARTD_ATTRS) GPUsAverageUsage", reconfig=False
     ):
-        hosts.ep2.run(f"systemctl restart condor; rm -f {PIPE}; mkfifo -m 666 {PIPE}")
+        execute_points.restart(hosts.ep2)
+        hosts.ep2.run(f"rm -f {PIPE}; mkfifo -m 666 {PIPE}")
         hosts.ap1.run("cat > /shared/slow; chmod 755 /shared/slow", SLOW_PLUGIN)
         one, two = hosts.ap1.as_user("alice"), hosts.ap2.as_user("alice")
         ids = {

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lab import jobs
+from lab import execute_points, jobs
 from lab.meddling import cron_job_paused, file_replaced, frozen, site_config
 from lab.waiting import wait_for
 
@@ -177,7 +177,7 @@ def test_jobs_that_are_drained_while_their_input_arrives_do_not_count(queues):
     hosts, began = queues, now(queues.cm)
     once = f'Machine == "{EP2}" && LastVacateTime =?= undefined'
     with installed(hosts.ep2, SLOW_PLUGIN), site_config(hosts.ep2, f"FILETRANSFER_PLUGINS = {PROGRAM}"):
-        hosts.ep2.run("systemctl restart condor")  # only a new startd advertises the plugin
+        execute_points.restart(hosts.ep2)  # only a new startd advertises the plugin
         cluster = submit(hosts.ap2, EACH, requirements=once, transfer_input_files="slow://nowhere/input")
         waiting = f"condor_q {cluster} -af 'time() - TransferInStarted > 3'"
         wait_for(lambda: hosts.ap2.run(waiting).split() == ["true"] * EACH, "the transfers")

@@ -236,7 +236,7 @@ def test_static_backfill_and_offline_slots_divided_gpus_and_two_startds_on_a_hos
     """HTCondor simulates the two GPUs. A startd of 23.9 cannot divide them."""
 
     def restart_ep1(slots):
-        queues.ep1.run("systemctl reset-failed; systemctl restart condor")
+        execute_points.restart(queues.ep1)
         wait_for(lambda: len(alice.run("condor_status -af Name").split()) == slots, "the slots")
 
     asleep = alice.run(f"condor_status -long slot1@{EP1}").replace(EP1, "asleep.pool.test") + "\nOffline = true\n"
@@ -263,8 +263,7 @@ def test_static_backfill_and_offline_slots_divided_gpus_and_two_startds_on_a_hos
                 {"MachineAttrGPUs_DeviceName0": model["name"]}
             ]
     finally:
-        query = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = Machine == "asleep.pool.test"\n'
-        queues.cm.run("condor_advertise -pool cm INVALIDATE_STARTD_ADS -", query)
+        execute_points.withdraw('Machine == "asleep.pool.test"')
         restart_ep1(2)
         for manager in (queues.cm, queues.cm2):
             manager.attempt("poolwatch ads retire asleep.pool.test; poolwatch ads retire ap2.pool.test")

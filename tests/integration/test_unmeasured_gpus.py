@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import ansible
+from lab import ansible, execute_points
 from lab.meddling import file_replaced, site_config
 from lab.waiting import wait_for
 
@@ -17,8 +17,6 @@ FOUND_BY_DEFAULT = f"MACHINE_RESOURCE_GPUs =\nGPU_DISCOVERY_EXTRA = -simulate:1,
 AN_HOUR_OLD = """condor_status -pool $(hostname) -constraint 'Machine == "%s"' -long | sed -E \\
   -e 's/^(DaemonStartTime = ).*/\\1'$(($(date +%%s) - 3600))/ -e 's/^((Name|Machine) = ".*)ep2/\\1aged/' > /tmp/aged.ad
 condor_advertise -pool $(hostname) UPDATE_STARTD_AD /tmp/aged.ad"""
-WITHDRAW = """printf 'MyType = "Query"\\nTargetType = "Machine"\\nRequirements = Machine == "aged.pool.test"\\n' |
-condor_advertise -pool $(hostname) INVALIDATE_STARTD_ADS -"""
 
 
 def audit():
@@ -41,7 +39,8 @@ def test_they_are_named_until_the_fix_is_pasted(hosts):
     simulated = f"""condor_status -pool $(hostname) -constraint 'Machine == "{EP2}"' -af AssignedGPUs | grep GPU-a"""
     try:
         with file_replaced(hosts.ep2, MONITOR, script), site_config(hosts.ep2, FOUND_BY_DEFAULT, reconfig=False):
-            hosts.ep2.run(f"chmod 755 {MONITOR}; systemctl restart condor")
+            hosts.ep2.run(f"chmod 755 {MONITOR}")
+            execute_points.restart(hosts.ep2)
             wait_for(lambda: hosts.cm.succeeds(simulated), "the simulated GPUs")
             assert named(hosts) == {"aged.pool.test"}  # and not ep2 itself, which has only just started
             said, (finding,) = health(hosts), audit()
@@ -59,7 +58,6 @@ def test_they_are_named_until_the_fix_is_pasted(hosts):
                 hosts.ep2.run("touch -d -1hour $(condor_config_val STARTD_ADDRESS_FILE)")
                 assert audit() == []
     finally:
-        hosts.cm.run(WITHDRAW)
+        execute_points.withdraw('Machine == "aged.pool.test"')
         hosts.cm.attempt("poolwatch ads retire aged.pool.test")  # if a cycle saw it
-        hosts.ep2.run("systemctl restart condor")
-    wait_for(lambda: not hosts.cm.succeeds(simulated), "the usual slots")
+        execute_points.restart(hosts.ep2)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from lab import ansible, jobs, lmutil
+from lab import ansible, execute_points, jobs, lmutil
 from lab.jobs import HELD, IDLE, RUNNING
 from lab.meddling import cron_job_paused, daemon_pids, file_replaced, frozen, negotiator_config, site_config
 from lab.topology import VOLUMES
@@ -194,22 +194,11 @@ def test_a_pool_with_no_machines_that_then_gets_gpus_and_a_dedicated_one(alice, 
         "SLOT_TYPE_1 = 100%\nNUM_SLOTS_TYPE_1 = 1\nSLOT_TYPE_1_PARTITIONABLE = false"
     )
     parallel = {"universe": "parallel", "arguments": 0, "request_cpus": 9}
-
-    def stop():
-        for host in (queues.ep1, queues.ep2):
-            host.run("systemctl stop condor")
-        wait_for(lambda: not alice.run("condor_status -af Name"), "the slots to go")
-
-    def start():
-        for host in (queues.ep1, queues.ep2):
-            host.run("systemctl reset-failed; systemctl start condor")
-        wait_for(lambda: len(set(alice.run("condor_status -af Machine").split())) == 2, "the slots")
-
     try:
         with site_config(queues.ep2, simulated, reconfig=False), site_config(queues.ep1, dedicated, reconfig=False):
-            stop()
+            execute_points.stop(queues.ep1, queues.ep2)
             cause_of(alice, early := jobs.submit(alice, arguments=0, requirements=ON_EP2), "no_machines")
-            start()
+            execute_points.restart(queues.ep1, queues.ep2)
             assert queues.ep1.run("condor_status -direct ep1.pool.test -af SlotType") == "Static"
             assert succeeds(alice, early, jobs.submit(alice, **parallel, machine_count=1))
             capable = {"request_gpus": 2, "gpus_minimum_capability": "1.0"}
@@ -227,8 +216,7 @@ def test_a_pool_with_no_machines_that_then_gets_gpus_and_a_dedicated_one(alice, 
             assert [cause["kind"] for cause in found[2:]] == ["waiting_for_all_nodes", "no_dedicated_machines"]
             jobs.clear(queues.ap1)
     finally:
-        stop()
-        start()
+        execute_points.restart(queues.ep1, queues.ep2)
 
 
 @pytest.mark.long

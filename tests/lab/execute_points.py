@@ -1,11 +1,11 @@
-"""Execute points of both versions with cgroups, Apptainer or simulated GPUs, for the length of a `with` block."""
+"""Restart execute points, or give them cgroups, Apptainer or simulated GPUs for the length of a `with` block."""
 
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from . import cgroups, containers, jobs
 from .meddling import CONFIG_D, file_replaced, site_config
+from .pool import Shell
 from .provision import ROLES
 from .waiting import wait_for
 
@@ -33,28 +33,55 @@ WithinResourceLimits = RequestCpus <= MY.Cpus && RequestMemory <= MY.Memory && (
 
 _SLOT = "99_poolwatch-slot.conf"  # the roles give it to execute points alone
 
-_DYNAMIC_SLOTS = 'MyType = "Query"\nTargetType = "Machine"\nRequirements = DynamicSlot\n'
-
 _ENFORCING = "BASE_CGROUP = htcondor\n"
 
 
-def _slots(hosts, constraint):
-    return hosts.cm.run(f"condor_status -pool $(hostname) -af Machine -constraint '{constraint}'").split()
+def _slots(constraint):
+    return Shell("cm").run(f"condor_status -pool $(hostname) -af Machine -constraint '{constraint}'").split()
+
+
+def _on(host):
+    return f'Machine == "{host.host}.pool.test"'
+
+
+def withdraw(constraint):
+    query = f'MyType = "Query"\nTargetType = "Machine"\nRequirements = {constraint}\n'
+    for manager in map(Shell, ("cm", "cm2")):
+        manager.run("condor_advertise -pool $(hostname) INVALIDATE_STARTD_ADS -", query)
+
+
+def stop(*hosts):
+    """The ad of a slot that its startd did not withdraw would stay for a quarter of an hour, into other tests."""
+    for host in hosts:
+        host.run("systemctl daemon-reload; systemctl stop condor")
+        withdraw(_on(host))
+
+
+def restart(*hosts):
+    """Until the new daemons answer, and the collector has the slots of those hosts that have any."""
+    stop(*hosts)
+    daemons = [
+        host.run("systemctl reset-failed; systemctl start condor; condor_config_val DAEMON_LIST") for host in hosts
+    ]
+    for host, running in zip(hosts, daemons):
+        if "SCHEDD" in running:
+            wait_for(lambda host=host: host.succeeds("condor_q"), f"the schedd on {host.host}")
+        if "STARTD" in running:
+            wait_for(lambda host=host: _slots(_on(host)), f"the slots of {host.host}")
 
 
 def empty(hosts):
     """Once the queues are. A starter of 23.9 may stay for minutes after its job was held."""
 
     def wait(seconds):
-        wait_for(lambda: len(_slots(hosts, "true")) == 2, "the last claims to end", seconds)
+        wait_for(lambda: len(_slots("true")) == 2, "the last claims to end", seconds)
 
     try:
         wait(15)
     except TimeoutError:
         for host in (hosts.ep1, hosts.ep2):
-            host.run("systemctl kill -s KILL condor; systemctl reset-failed; systemctl restart condor")
-        for manager in (hosts.cm, hosts.cm2):
-            manager.run("condor_advertise -pool $(hostname) INVALIDATE_STARTD_ADS -", _DYNAMIC_SLOTS)
+            host.run("systemctl kill -s KILL condor")
+        restart(hosts.ep1, hosts.ep2)
         wait(60)
 
 
@@ -62,7 +89,7 @@ def empty(hosts):
 def with_cgroups(hosts, config=""):
     """ep1 kills a job at its request. Gives the requirements of a job that is to run there."""
     with site_config(hosts.ep1, _ENFORCING + config, "60-cgroups.config", reconfig=False):  # each starter reads it
-        yield 'Machine == "ep1.pool.test"'
+        yield _on(hosts.ep1)
 
 
 def with_cgroups_on_25(hosts, config=""):
@@ -72,31 +99,22 @@ def with_cgroups_on_25(hosts, config=""):
 @contextmanager
 def with_a_startd_on_25(hosts, config, of_the_service=""):
     """On ap2, whose HTCondor is restarted before and after. Gives the requirements of a job that is to run there."""
-
-    def restart():
-        hosts.ap2.run("systemctl daemon-reload; systemctl reset-failed; systemctl restart condor")
-        wait_for(lambda: hosts.ap2.succeeds("condor_q"), "the schedd on ap2")
-
-    here = 'Machine == "ap2.pool.test"'
     hosts.ap2.run(f"mkdir -p {Path(cgroups.DROP_IN).parent}")
     try:
         with (
             file_replaced(hosts.ap2, cgroups.DROP_IN, of_the_service),
             site_config(hosts.ap2, _BESIDE_A_SCHEDD + config, "60-startd.config", reconfig=False),
         ):
-            restart()
-            wait_for(lambda: _slots(hosts, here), "a slot on ap2")
-            yield here
+            restart(hosts.ap2)
+            yield _on(hosts.ap2)
     finally:
         jobs.clear(hosts.ap1, hosts.ap2)
-        restart()
-    wait_for(lambda: not _slots(hosts, here), "the slots of ap2 to go")
+        restart(hosts.ap2)
 
 
 @contextmanager
 def with_containers_and_gpus(hosts):
     """ep2 runs HTCondor 23.9 and has Docker too, and ap2 gets a startd of 25."""
-    slots = partial(_slots, hosts)
     hosts.ap2.run(
         "cat > /shared/gpu-monitor; chmod 755 /shared/gpu-monitor",
         Path(__file__).with_name("gpu_monitor.py").read_text(),
@@ -112,14 +130,13 @@ def with_containers_and_gpus(hosts):
             site_config(hosts.ap2, _BESIDE_A_SCHEDD + _BOTH, "60-containers.config", reconfig=False),
             site_config(hosts.ap2, hosts.ep2.run(f"cat {CONFIG_D}/{_SLOT}"), _SLOT, reconfig=False),
         ):
-            hosts.ep2.run("systemctl restart condor")
             hosts.ap2.run("condor_reconfig")
-            wait_for(lambda: len(set(slots("HasSIF && HasContainer"))) == 2, "slots with Apptainer")
+            restart(hosts.ep2)
+            wait_for(lambda: len(set(_slots("HasSIF && HasContainer"))) == 2, "slots with Apptainer")
             yield
     finally:
         jobs.clear(hosts.ap1, hosts.ap2)  # a shadow whose startd has gone waits for it
-        hosts.ap2.run("condor_reconfig")
-        hosts.ep2.run("systemctl stop dockerd; ip link del docker0; systemctl restart condor")
-    wait_for(lambda: not slots("HasSIF") and slots('Machine == "ep2.pool.test"'), "the usual slots")
+        hosts.ep2.run("systemctl stop dockerd; ip link del docker0")
+        restart(hosts.ap2, hosts.ep2)
     for manager in (hosts.cm, hosts.cm2):  # which fails if no cycle saw its slots
         manager.attempt("poolwatch ads retire ap2.pool.test")

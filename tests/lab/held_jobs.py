@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
-from . import containers, jobs
+from . import containers, execute_points, jobs
 from .hold_cases import IMAGE, PORT, ROOT, TROUBLES
 from .meddling import file_replaced, site_config
 from .waiting import wait_for
@@ -88,20 +88,13 @@ def _site(hosts):
             host.as_user("alice").run("rm -rf /tmp/tokens; mkdir -p /tmp/tokens/alice")
             undo.enter_context(site_config(host, _OF_ACCESS_POINTS))
         undo.enter_context(site_config(hosts.ep1, _OF_EXECUTE_POINTS))
-        undo.callback(_restart, hosts.ep2)
+        undo.callback(execute_points.restart, hosts.ep2)
         undo.enter_context(site_config(hosts.ep2, _OF_EXECUTE_POINTS, reconfig=False))
         containers.start_dockerd(hosts.ep2)
         undo.callback(hosts.ep2.run, f"docker rmi -f {IMAGE}; systemctl stop dockerd; ip link del docker0")
-        _restart(hosts.ep2)
+        execute_points.restart(hosts.ep2)  # so that its startd finds Docker
         undo.callback(jobs.clear, hosts.ap1, hosts.ap2)
         yield
-
-
-def _restart(host):
-    """So that its startd finds Docker, or that it has gone."""
-    began = host.run("date +%s; systemctl reset-failed; systemctl restart condor")
-    slots = f"""condor_status -af Name -constraint 'Machine == "{host.host}.pool.test" && DaemonStartTime >= {began}'"""
-    wait_for(lambda: host.attempt(slots).stdout, f"the slots of {host.host}")
 
 
 def _troubles(user):
