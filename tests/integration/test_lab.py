@@ -4,12 +4,13 @@ import os
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from lab import ansible, cgroups, jobs, pool
-from lab.meddling import cron_hurried, file_replaced
+from lab.meddling import cron_hurried, daemon_pids, file_replaced
 from lab.topology import STATE
 from lab.waiting import wait_for
 
@@ -32,6 +33,19 @@ def test_a_job_is_held_over_its_request_and_ends_well_under_it(hosts, request, f
 def test_an_execute_point_has_only_its_own_sub_groups(hosts, enforced):
     for controller, top in cgroups.below_own(Path(f"/proc/{pool.keeper_pid()}/cgroup").read_text()).items():
         assert int(hosts.ep1.run(f"stat -c %i {cgroups.LENT_AT}/{controller}")) == (top / "ep1").stat().st_ino
+
+
+def test_a_daemon_is_not_mistaken_for_the_workers_that_answer_its_queries(hosts):
+    collector = int(
+        hosts.cm.run("condor_config_val -address $(head -1 $(condor_config_val COLLECTOR_ADDRESS_FILE)) PID")
+    )
+    queries = "seq 200 | xargs -P 4 -I @ condor_status -pool $(hostname) -any -long >/dev/null"
+    with ThreadPoolExecutor() as background:
+        asking, seen = background.submit(hosts.cm.run, queries), set()
+        while not asking.done():
+            seen.add(daemon_pids(hosts.cm)["condor_collecto"])
+        asking.result()
+    assert seen == {collector}
 
 
 def test_cronie_runs_the_jobs_of_cm_in_a_quick_minute_and_a_name_with_a_dot_too(hosts):

@@ -69,8 +69,11 @@ def collector_reconfigured_at(manager):
 
 
 def daemon_pids(shell):
-    """The long-lived daemons, by name."""
-    listed = shell.attempt("pgrep -l '^condor_(master|collect|negotia|schedd|startd|shared_)'").stdout.split()
+    """The master and its long-lived daemons, by name. The workers that they fork for queries have their names too."""
+    listed = shell.attempt(
+        "master=$(pgrep -ox condor_master) && echo $master condor_master"
+        " && pgrep -lP $master '^condor_(collect|negotia|schedd|startd|shared_)'"
+    ).stdout.split()
     return dict(zip(listed[1::2], map(int, listed[::2])))
 
 
